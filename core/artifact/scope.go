@@ -1,0 +1,49 @@
+package artifact
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/millrace/millrace/executioncontext"
+)
+
+// Scope tells an artifact where it is running.
+type Scope struct {
+	Job  string `msgpack:"job"`
+	Step string `msgpack:"step"`
+	// Dir is the master's working folder, where relative paths start.
+	Dir string `msgpack:"dir"`
+	// Parameters holds the job parameters that the step refers to.
+	Parameters map[string]string `msgpack:"parameters"`
+	// Partition is empty in a plain step.
+	Partition executioncontext.Context `msgpack:"partition"`
+}
+
+type (
+	scopeKey  struct{}
+	loggerKey struct{}
+)
+
+// WithScope returns a context from which [ScopeOf] returns scope.
+func WithScope(ctx context.Context, scope Scope) context.Context {
+	return context.WithValue(ctx, scopeKey{}, scope)
+}
+
+// ScopeOf returns the scope in the context that an artifact is made with.
+func ScopeOf(ctx context.Context) Scope {
+	scope, _ := ctx.Value(scopeKey{}).(Scope)
+	return scope
+}
+
+// WithLogger returns a context from which [Logger] returns log.
+func WithLogger(ctx context.Context, log *slog.Logger) context.Context {
+	return context.WithValue(ctx, loggerKey{}, log)
+}
+
+// Logger returns the logger of the running step, or the default one.
+func Logger(ctx context.Context) *slog.Logger {
+	if log, ok := ctx.Value(loggerKey{}).(*slog.Logger); ok {
+		return log
+	}
+	return slog.Default()
+}

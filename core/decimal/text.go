@@ -1,0 +1,127 @@
+package decimal
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// MaxDigits bounds the digits and the exponent of a parsed number.
+const MaxDigits = 1000
+
+var (
+	// ErrSyntax is returned for text that is not a number.
+	ErrSyntax = errors.New("not a decimal number")
+	// ErrRange is returned for a number beyond [MaxDigits].
+	ErrRange = fmt.Errorf("a number of more than %d digits", MaxDigits)
+)
+
+// Parse reads digits with an optional sign, point and exponent, as in
+// "-12.50" or "1e-3".
+func Parse(text string) (Decimal, error) {
+	digits := text
+	if len(digits) > 0 && (digits[0] == '-' || digits[0] == '+') {
+		digits = digits[1:]
+	}
+	if len(digits) > 18 {
+		return parseLong(text, digits)
+	}
+	var coefficient int64
+	point := -1
+	for i := range len(digits) {
+		if c := digits[i] - '0'; c <= 9 {
+			coefficient = coefficient*10 + int64(c)
+		} else if digits[i] == '.' && point < 0 {
+			point = i
+		} else {
+			return parseLong(text, digits)
+		}
+	}
+	if digits == "" || digits == "." {
+		return Decimal{}, ErrSyntax
+	}
+	if text[0] == '-' {
+		coefficient = -coefficient
+	}
+	if point < 0 {
+		return Decimal{small: coefficient}, nil
+	}
+	return Decimal{small: coefficient, places: len(digits) - point - 1}, nil
+}
+
+func parseLong(text, unsigned string) (Decimal, error) {
+	exponent := 0
+	if e := strings.IndexAny(unsigned, "eE"); e >= 0 {
+		var err error
+		if exponent, err = strconv.Atoi(unsigned[e+1:]); err != nil {
+			return Decimal{}, ErrSyntax
+		}
+		unsigned = unsigned[:e]
+	}
+	whole, fraction, _ := strings.Cut(unsigned, ".")
+	digits := whole + fraction
+	if digits == "" || strings.Trim(digits, "0123456789") != "" {
+		return Decimal{}, ErrSyntax
+	}
+	if len(digits) > MaxDigits || exponent > MaxDigits || exponent < -MaxDigits {
+		return Decimal{}, ErrRange
+	}
+	coefficient, _ := new(big.Int).SetString(digits, 10)
+	if text[0] == '-' {
+		coefficient.Neg(coefficient)
+	}
+	places := len(fraction) - exponent
+	if places < 0 {
+		return fromBig(coefficient.Mul(coefficient, bigPower(-places)), 0), nil
+	}
+	return fromBig(coefficient, places), nil
+}
+
+// MustParse is [Parse] for constants: it panics on bad text.
+func MustParse(text string) Decimal {
+	d, err := Parse(text)
+	if err != nil {
+		panic(fmt.Sprintf("decimal: %q: %v", text, err))
+	}
+	return d
+}
+
+// Append appends d with all its places and no exponent.
+func (d Decimal) Append(b []byte) []byte {
+	if d.Sign() < 0 {
+		b = append(b, '-')
+	}
+	start := len(b)
+	if d.wide != nil {
+		b = new(big.Int).Abs(d.wide).Append(b, 10)
+	} else {
+		b = strconv.AppendUint(b, magnitude(d.small), 10)
+	}
+	if d.places == 0 {
+		return b
+	}
+	for len(b)-start <= d.places {
+		b = slices.Insert(b, start, '0')
+	}
+	b = append(b, 0)
+	point := len(b) - 1 - d.places
+	for i := len(b) - 1; i > point; i-- {
+		b[i] = b[i-1]
+	}
+	b[point] = '.'
+	return b
+}
+
+func (d Decimal) String() string { return string(d.Append(nil)) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Decimal) MarshalText() ([]byte, error) { return d.Append(nil), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Decimal) UnmarshalText(text []byte) (err error) {
+	*d, err = Parse(string(text))
+	return err
+}

@@ -1,0 +1,121 @@
+// Package plugins gives artifacts the names by which jobs refer to them. The
+// same [Artifact] can be compiled into a binary or served by a plugin.
+package plugins
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/item"
+	"github.com/millrace/millrace/plugins/property"
+)
+
+// Role is the part that an artifact plays in a step. Each role has its own names.
+type Role string
+
+// The roles.
+const (
+	RoleReader      Role = "reader"
+	RoleProcessor   Role = "processor"
+	RoleWriter      Role = "writer"
+	RolePartitioner Role = "partitioner"
+)
+
+// Info describes an artifact to users and to validation.
+type Info struct {
+	Role       Role                   `msgpack:"role" json:"role"`
+	Name       string                 `msgpack:"name" json:"name"`
+	Doc        string                 `msgpack:"doc,omitempty" json:"doc,omitempty"`
+	Properties []property.Description `msgpack:"properties,omitempty" json:"properties,omitempty"`
+	// Classes lists the artifact's own error classes, so that skip and retry
+	// lists may name them.
+	Classes []fault.Class `msgpack:"classes,omitempty" json:"classes,omitempty"`
+}
+
+// Artifact is a named way to make a reader, processor, writer or partitioner.
+type Artifact struct {
+	Info
+	// New returns the interface of package artifact that belongs to Role. The
+	// properties have their variables put in, and ctx has an artifact.Scope.
+	New func(ctx context.Context, properties property.Value) (any, error)
+}
+
+// NoProperties is the configuration of an artifact that takes none.
+type NoProperties struct{}
+
+// Reader defines a reader whose properties are the fields of C, as package
+// property describes. Package item turns a typed reader into what create returns.
+func Reader[C any](name string, create func(context.Context, C) (artifact.Reader, error)) Artifact {
+	return define(RoleReader, name, create)
+}
+
+// Processor defines a processor, as [Reader] does a reader.
+func Processor[C any](name string, create func(context.Context, C) (artifact.Processor, error)) Artifact {
+	return define(RoleProcessor, name, create)
+}
+
+// Writer defines a writer, as [Reader] does a reader.
+func Writer[C any](name string, create func(context.Context, C) (artifact.Writer, error)) Artifact {
+	return define(RoleWriter, name, create)
+}
+
+// Partitioner defines a partitioner, as [Reader] does a reader.
+func Partitioner[C any](name string, create func(context.Context, C) (artifact.Partitioner, error)) Artifact {
+	return define(RolePartitioner, name, create)
+}
+
+// Func defines a processor without properties from a function on your own
+// types. It is called concurrently, and returns item.ErrFiltered to drop an item.
+func Func[I, O any](name string, process func(context.Context, I) (O, error)) Artifact {
+	return Processor(name, func(context.Context, NoProperties) (artifact.Processor, error) {
+		return item.NewProcessor(item.ProcessorFunc[I, O](process))
+	})
+}
+
+func define[C, A any](role Role, name string, create func(context.Context, C) (A, error)) Artifact {
+	return Artifact{
+		Info: Info{Role: role, Name: name, Properties: property.Describe[C]()},
+		New: func(ctx context.Context, properties property.Value) (made any, err error) {
+			defer fault.Recover(&err)
+			config, err := property.Decode[C](properties, artifact.ScopeOf(ctx).Dir)
+			if err != nil {
+				return nil, err
+			}
+			return create(ctx, config)
+		},
+	}
+}
+
+// WithDoc returns a with a sentence or two on what it does.
+func (a Artifact) WithDoc(doc string) Artifact {
+	a.Doc = doc
+	return a
+}
+
+// WithClasses returns a with the error classes that it defines.
+func (a Artifact) WithClasses(classes ...fault.Class) Artifact {
+	a.Classes = classes
+	return a
+}
+
+// Make calls a.New and returns the result as A, the interface of a's role.
+func Make[A any](ctx context.Context, a Artifact, properties property.Value) (A, error) {
+	made, err := a.New(ctx, properties)
+	typed, ok := made.(A)
+	if err == nil && !ok {
+		err = fmt.Errorf("%s %q made a %T", a.Role, a.Name, made)
+	}
+	return typed, err
+}
+
+// Ref is a step's use of an artifact: its name and properties.
+type Ref struct {
+	Name       string         `msgpack:"name"`
+	Properties property.Value `msgpack:"properties"`
+}
+
+// Use refers to the named artifact from a job that is defined in Go. config is
+// that artifact's configuration struct; its text may hold ${variables}.
+func Use[C any](name string, config C) Ref { return Ref{name, property.Encode(config)} }

@@ -1,0 +1,69 @@
+package plugins
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/internal/suggest"
+)
+
+// Source offers artifacts that take effort to find, as a folder of plugins does.
+// It is safe for concurrent use.
+type Source interface {
+	Artifacts(ctx context.Context) ([]Artifact, error)
+}
+
+// Registry finds artifacts by role and name. It is safe for concurrent use
+// once its fields are set.
+type Registry struct {
+	// Compiled holds the artifacts in this binary. A later one replaces an
+	// earlier one of the same role and name.
+	Compiled []Artifact
+	// Plugins, which may be nil, is asked only for names that Compiled lacks,
+	// so a job without plugins starts none.
+	Plugins Source
+}
+
+// Find returns the artifact, or an [*UnknownError].
+func (r Registry) Find(ctx context.Context, role Role, name string) (Artifact, error) {
+	for _, a := range slices.Backward(r.Compiled) {
+		if a.Role == role && a.Name == name {
+			return a, nil
+		}
+	}
+	all, err := r.All(ctx)
+	if err != nil {
+		return Artifact{}, err
+	}
+	unknown := &UnknownError{Role: role, Name: name}
+	for _, a := range all {
+		if a.Role == role {
+			if a.Name == name {
+				return a, nil
+			}
+			unknown.Known = append(unknown.Known, a.Name)
+		}
+	}
+	return Artifact{}, unknown
+}
+
+// All returns the compiled artifacts, then the plugins'.
+func (r Registry) All(ctx context.Context) ([]Artifact, error) {
+	if r.Plugins == nil {
+		return r.Compiled, nil
+	}
+	served, err := r.Plugins.Artifacts(ctx)
+	return slices.Concat(r.Compiled, served), err
+}
+
+// UnknownError is a name that no artifact of the role has.
+type UnknownError struct {
+	Role  Role
+	Name  string
+	Known []string
+}
+
+func (e *UnknownError) Error() string {
+	return fmt.Sprintf("unknown %s %q; %s (plugins are found in the --plugins folder)", e.Role, e.Name, suggest.Hint(e.Name, e.Known))
+}
