@@ -91,8 +91,8 @@ func ClassOf(err error) Class {
 	return Any
 }
 
-// Recover, when deferred, turns a panic into an error of class [Panic] that
-// holds the stack.
+// Recover is deferred to turn a panic into an error of class [Panic] that holds
+// the stack.
 func Recover(err *error) {
 	if value := recover(); value != nil {
 		*err = Panic.Errorf("panic: %v\n%s", value, debug.Stack())

@@ -1,6 +1,9 @@
 package record
 
-import "unsafe"
+import (
+	"slices"
+	"unsafe"
+)
 
 // Column is the values of one field, each text or NULL.
 //
@@ -91,5 +94,5 @@ func (c *Column) Select(rows []int32) Column {
 }
 
 func (c *Column) withSpans(spans []span) Column {
-	return Column{source: c.source, own: c.own[:len(c.own):len(c.own)], spans: spans}
+	return Column{source: c.source, own: slices.Clip(c.own), spans: spans}
 }

@@ -72,16 +72,17 @@ func readColumn(data, rest []byte) (Column, []byte, error) {
 	column := NewViewColumn(data, values)
 	at := len(data) - len(rest)
 	for range values {
-		if at < len(data) && data[at]&^fixstrMax == fixstr {
+		switch {
+		case at < len(data) && data[at]&^fixstrMax == fixstr:
 			start := at + 1
 			if at = start + int(data[at]&fixstrMax); at > len(data) {
 				return Column{}, nil, msgp.ErrShortBytes
 			}
 			column.AppendView(start, at)
-		} else if msgp.IsNil(data[at:]) {
+		case msgp.IsNil(data[at:]):
 			column.AppendNull()
 			at++
-		} else {
+		default:
 			text, after, err := msgp.ReadStringZC(data[at:])
 			if err != nil {
 				return Column{}, nil, err

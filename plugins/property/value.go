@@ -17,7 +17,9 @@ package property
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // Shape says which of a [Value]'s fields holds its content.
@@ -125,7 +127,7 @@ func At(err error, path ...string) error {
 		return nil
 	}
 	if inner, ok := err.(*Error); ok { //nolint:errorlint // only a direct Error's path continues ours
-		return &Error{append(path[:len(path):len(path)], inner.Path...), inner.Err}
+		return &Error{slices.Concat(path, inner.Path), inner.Err}
 	}
 	return &Error{path, err}
 }
@@ -134,13 +136,13 @@ func At(err error, path ...string) error {
 func Errorf(name, format string, args ...any) error { return At(fmt.Errorf(format, args...), name) }
 
 func (e *Error) Error() string {
-	where := ""
+	var where strings.Builder
 	for _, key := range e.Path {
 		if _, err := strconv.Atoi(key); err != nil {
-			where += key + ": "
+			where.WriteString(key + ": ")
 		}
 	}
-	return where + e.Err.Error()
+	return where.String() + e.Err.Error()
 }
 
 func (e *Error) Unwrap() error { return e.Err }
