@@ -1,0 +1,157 @@
+package textfile
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/millrace/millrace/executioncontext"
+)
+
+// The values of keySplit, which tells our partitions from other partitioners'.
+const (
+	splitFile  = "file"
+	splitRange = "range"
+)
+
+// fileRange is a run of records in a plain file. It starts where a record
+// ends, so ignored lines belong to the record after them.
+type fileRange struct {
+	Span
+	offset int64
+	line   int
+	// hash is of the whole range, and anchor of its first record.
+	hash, anchor uint64
+	// titles counts the ignored lines of the preamble, in the first range.
+	titles int
+	// layout spares each range from inspecting the file.
+	layout []byte
+}
+
+func (p fileRange) values(file executioncontext.Context) executioncontext.Context {
+	return file.With(executioncontext.Set(keySplit, splitRange), executioncontext.Set(keyLayout, p.layout),
+		number(keyOffset, p.offset), number(keyLength, p.Bytes), number(keyLine, p.line), number(keyRecords, p.Records),
+		number(keyHash, p.hash), number(keyAnchor, p.anchor), number(keyTitles, p.titles))
+}
+
+func rangeOf(c executioncontext.Context) fileRange {
+	return fileRange{
+		Span:   Span{Bytes: numberOf[int](c, keyLength), Records: numberOf[int](c, keyRecords)},
+		offset: numberOf[int64](c, keyOffset), line: numberOf[int](c, keyLine),
+		hash: numberOf[uint64](c, keyHash), anchor: numberOf[uint64](c, keyAnchor),
+		titles: numberOf[int](c, keyTitles), layout: executioncontext.Get[[]byte](c, keyLayout),
+	}
+}
+
+func fileValues(path string) executioncontext.Context {
+	name := filepath.Base(path)
+	stem := name
+	if _, ok := compressionOf(stem); ok {
+		stem = strings.TrimSuffix(stem, filepath.Ext(stem))
+	}
+	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
+	return executioncontext.New(executioncontext.Set(keySplit, splitFile), executioncontext.Set(keyFile, path),
+		executioncontext.Set(keyName, name), executioncontext.Set(keyStem, stem))
+}
+
+// Partition implements artifact.Partitioner: a partition for each file, or up
+// to gridSize ranges of a single plain one.
+func (r *Reader) Partition(ctx context.Context, gridSize int) ([]executioncontext.Context, error) {
+	paths, err := r.files()
+	if err != nil {
+		return nil, err
+	}
+	partitions := make([]executioncontext.Context, len(paths))
+	for i, path := range paths {
+		partitions[i] = fileValues(path)
+	}
+	if len(paths) != 1 || gridSize < 2 {
+		return partitions, nil
+	}
+	d, err := r.divide(paths[0])
+	if err != nil {
+		return nil, err
+	}
+	defer d.Close()
+	if !d.plain || d.ended() {
+		return partitions, nil
+	}
+	var ranges []fileRange
+	for left := gridSize; left > 0 && d.offset() < d.stored.Size(); left-- {
+		share := (d.stored.Size() - d.offset() + int64(left) - 1) / int64(left)
+		part, err := d.next(ctx, everything, int(share))
+		if err != nil {
+			return nil, r.fail(paths[0], err)
+		}
+		ranges = append(ranges, part)
+	}
+	return rangeValues(paths[0], ranges), nil
+}
+
+func rangeValues(path string, ranges []fileRange) []executioncontext.Context {
+	file := fileValues(path)
+	values := make([]executioncontext.Context, len(ranges))
+	for i, part := range ranges {
+		values[i] = part.values(file)
+	}
+	return values
+}
+
+// PartitionNames implements artifact.PartitionNameProvider.
+func (r *Reader) PartitionNames(_ context.Context, partitions []executioncontext.Context) ([]string, error) {
+	names := make([]string, len(partitions))
+	for i, values := range partitions {
+		names[i] = r.shown(executioncontext.Get[string](values, keyFile))
+		if executioncontext.Get[string](values, keySplit) == splitRange {
+			names[i] = fmt.Sprintf("%s#%d", names[i], i+1)
+		}
+	}
+	return names, nil
+}
+
+// divider measures off one range after another.
+type divider struct {
+	*stream
+	upcoming fileRange
+}
+
+func (r *Reader) divide(path string) (*divider, error) {
+	s, preamble, err := r.inspect(path)
+	if err != nil {
+		return nil, err
+	}
+	s.take(preamble.Bytes)
+	s.recycle = true
+	return &divider{s, fileRange{offset: s.offset(), line: 1 + preamble.Lines, titles: preamble.Ignored, layout: preamble.Layout}}, nil
+}
+
+// next returns the range of so many records, or of those that reach so many bytes.
+func (d *divider) next(ctx context.Context, records, bytes int) (fileRange, error) {
+	part := d.upcoming
+	var hash xxhash.Digest
+	hash.Reset()
+	for open := true; part.Records < records && (open || part.Bytes < bytes) && !d.ended(); {
+		if err := ctx.Err(); err != nil {
+			return part, err
+		}
+		first, most := part.Records == 0, records-part.Records
+		if first {
+			most = 1
+		}
+		span, text, err := d.cut(most, max(min(bytes-part.Bytes, blockBytes), 1))
+		if err != nil {
+			return part, err
+		}
+		_, _ = hash.Write(text)
+		if part.add(span); first {
+			part.anchor = hash.Sum64()
+		}
+		open = span.Records == 0
+	}
+	part.hash = hash.Sum64()
+	d.upcoming = fileRange{offset: d.offset(), line: part.line + part.Lines, layout: part.layout}
+	return part, nil
+}
