@@ -91,3 +91,39 @@ func benchmarkLane(b *testing.B, f folder, limit artifact.Limit, depth int) {
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(rows), "ns/row")
 }
+
+// BenchmarkRanges splits a file into 100,000 ranges, reads each, and finds them
+// again after an edit.
+func BenchmarkRanges(b *testing.B) {
+	body := numbered(0, 1000000)
+	f := newFolder(b, ReaderConfig{}, "id,v\n"+body)
+	r, schema := f.reader(b), f.schema(b)
+	partitions, err := r.Partition(b.Context(), 100000)
+	must(b, err)
+	b.Run("split", func(b *testing.B) {
+		for b.Loop() {
+			_, err := r.Partition(b.Context(), 100000)
+			must(b, err)
+		}
+	})
+	plan := make([]artifact.Planned, len(partitions))
+	for i, values := range partitions {
+		plan[i].Values = values
+	}
+	b.Run("read", func(b *testing.B) {
+		for b.Loop() {
+			for _, values := range partitions {
+				must(b, r.Open(b.Context(), artifact.Start{Schema: schema, Partition: values}))
+				_, err := r.Next(b.Context(), artifact.Limit{})
+				must(b, err)
+			}
+		}
+	})
+	f.put(b, "in.csv", "id,v\nadded,v\n"+strings.ReplaceAll(body, "77,v", "77,mended"))
+	b.Run("relocate", func(b *testing.B) {
+		for b.Loop() {
+			_, err := r.Relocate(b.Context(), plan)
+			must(b, err)
+		}
+	})
+}

@@ -21,6 +21,8 @@ type dialect struct {
 	Newline byte `msgpack:"n"`
 	// Single means that there is one column, so a blank line is a NULL.
 	Single bool `msgpack:"s,omitempty"`
+	// Padded means that a space after a delimiter is part of the delimiter.
+	Padded bool `msgpack:"p,omitempty"`
 	// KeepEmpty means that a row of only delimiters is a record.
 	KeepEmpty bool `msgpack:"k,omitempty"`
 }
@@ -96,7 +98,7 @@ func (d *dialect) endOfQuoted(text []byte, start, at, end int, final bool) int {
 		if at >= end {
 			return end
 		}
-		if at > start && text[at-1] != d.Delimiter {
+		if at > start && !d.endsInDelimiter(text[start:at]) {
 			at++ // a bare quote, which opens nothing
 			continue
 		}
@@ -124,6 +126,11 @@ func (d *dialect) endOfQuoted(text []byte, start, at, end int, final bool) int {
 		}
 	}
 	return -1
+}
+
+func (d *dialect) endsInDelimiter(text []byte) bool {
+	last := len(text) - 1
+	return text[last] == d.Delimiter || d.Padded && last > 0 && text[last] == ' ' && text[last-1] == d.Delimiter
 }
 
 // closeQuote returns the index after the quote that closes a field whose value

@@ -76,7 +76,9 @@ func (d *dialect) split(text []byte, at int, fields []field) (count, next int, _
 			fields[count] = f
 		}
 		if at < len(text) && text[at] == delimiter {
-			at++
+			if at++; d.Padded && at < len(text) && text[at] == ' ' {
+				at++
+			}
 			count++
 			continue
 		}

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -39,6 +40,8 @@ type row struct {
 	cells  []string
 	flaw   flaw
 	filled int
+	// tight means that some value follows its delimiter without a space.
+	tight bool
 	// afterGap means that an empty row comes before this one.
 	afterGap bool
 }
@@ -77,6 +80,7 @@ func (r *row) setCells(text []byte, fields []field) {
 	r.cells = make([]string, len(fields))
 	for i, f := range fields {
 		value := text[f.start:f.end]
+		r.tight = r.tight || i > 0 && len(value) > 0 && text[int(f.start)-1-count(f.quoted)] != ' '
 		if f.doubled {
 			value = appendUndoubled(nil, value)
 		}
@@ -95,8 +99,7 @@ func (s *syntax) chooseTable(head textfile.Head, start int, newline, stated byte
 	}
 	var best, rival *table
 	for _, delimiter := range []byte(candidates) {
-		t := readTable(dialect{Delimiter: delimiter, Newline: newline}, head, start, shapeRows)
-		s.findHeader(t)
+		t := s.tryDialect(dialect{Delimiter: delimiter, Newline: newline}, head, start)
 		if best == nil {
 			best = t
 		} else if order := slices.Compare(s.fit(t), s.fit(best)); order > 0 {
@@ -116,6 +119,24 @@ func (s *syntax) chooseTable(head textfile.Head, start int, newline, stated byte
 		best.rows = readTable(best.dialect, head, start, len(head.Text)).rows
 	}
 	return best, nil
+}
+
+// tryDialect reads the head with a delimiter. A space after it is padding if the
+// header has one after each, and so has every row.
+func (s *syntax) tryDialect(d dialect, head textfile.Head, start int) *table {
+	read := func(padded bool) *table {
+		d.Padded = padded
+		t := readTable(d, head, start, shapeRows)
+		s.findHeader(t)
+		return t
+	}
+	if s.hasHeader() && d.Delimiter != ' ' && bytes.Contains(head.Text, []byte{d.Delimiter, ' '}) {
+		t := read(true)
+		if t.columns() > 1 && t.rows[t.header].filled > 1 && !slices.ContainsFunc(t.rows[t.header:], func(r row) bool { return r.tight }) {
+			return t
+		}
+	}
+	return read(false)
 }
 
 // columns returns the number of fields in the header or first row.
@@ -142,11 +163,11 @@ func (s *syntax) fit(t *table) []int {
 	rows := max(len(t.rows)-t.header, 1)
 	if columns < 2 {
 		// A delimiter that splits nothing is no evidence, but is better than one
-		// that breaks the header.
-		return []int{count(t.named), 0, count(columns == 1)}
+		// that breaks the header or the one column that the job names.
+		return []int{count(t.named), 0, count(columns == 1), count(t.named) * regular}
 	}
 	// A header with a delimiter in its names splits into fewer, or into uneven rows.
-	return []int{count(t.named), 1, count(2*regular > rows), -t.header, 10 * regular / rows, s.width(t, columns)}
+	return []int{count(t.named), 1, count(2*regular > rows), regular - rows, -t.header, s.width(t, columns)}
 }
 
 // width counts in favour of a delimiter only in a header. In data, decimal
@@ -184,9 +205,14 @@ func (s *syntax) findHeader(t *table) {
 				return
 			}
 		}
-		if i > 0 && r.filled > widest && (named || len(wanted) == 0 && t.showsHeader(i, widest)) {
-			t.header, t.named = i, named
-			return
+		if i > 0 && r.filled > widest {
+			if named {
+				t.header, t.named = i, true
+				return
+			}
+			if t.header == 0 && !t.named && t.showsHeader(i, widest) {
+				t.header = i
+			}
 		}
 		widest = max(widest, r.filled)
 	}

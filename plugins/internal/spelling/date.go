@@ -22,6 +22,7 @@ const (
 
 var (
 	errNoDate    = errors.New("not a date like 2026-03-04, 25/03/2026 or 4 Mar 2026")
+	errSerial    = errors.New("looks like a spreadsheet's count of days; format the column as a date and save it again")
 	errTwoDates  = errors.New("the day or the month could come first; set `date-order` to dmy or mdy")
 	errShortYear = errors.New("the year has two digits; set `date-order` to dmy, mdy or ymd to read it as one from 1969 to 2068")
 	errTimeOfDay = errors.New("has a time of day; give the column the type datetime")
@@ -147,6 +148,9 @@ func (c Convention) readDate(d date) (record.Date, error) {
 
 func (c Convention) appendMoment(dst []byte, kind record.Kind, text string) ([]byte, error) {
 	parts, rest, ok := splitDate(text)
+	if digits(text) == len("46000") {
+		return dst, errSerial
+	}
 	if !ok || rest != "" && !strings.ContainsAny(rest[:1], " T,") {
 		return dst, errNoDate
 	}

@@ -3,7 +3,10 @@
 package spelling
 
 import (
+	"fmt"
 	"strings"
+
+	"golang.org/x/text/width"
 
 	"github.com/millrace/millrace/core/record"
 )
@@ -26,6 +29,21 @@ func (c Convention) Contradicts(other Convention) bool {
 // Append appends text in the canonical spelling of kind. text has no space
 // around it.
 func (c Convention) Append(dst []byte, kind record.Kind, text string) ([]byte, error) {
+	out, err := c.append(dst, kind, text)
+	if err == nil || kind == record.KindJSON {
+		return out, err
+	}
+	if narrow := width.Fold.String(text); narrow != text {
+		return c.append(dst, kind, narrow)
+	}
+	switch strings.ToLower(text) {
+	case "null", `\n`, "n/a", "#n/a", "na", "nan", "none", "-":
+		err = fmt.Errorf("%w; if it means no value, list it in `null-values`", err)
+	}
+	return dst, err
+}
+
+func (c Convention) append(dst []byte, kind record.Kind, text string) ([]byte, error) {
 	switch kind {
 	case record.KindInt, record.KindDecimal, record.KindFloat:
 		return c.appendNumber(dst, kind, text)

@@ -21,6 +21,7 @@ const (
 	keySplit   = "split"
 	keyLength  = "length"
 	keyRecords = "records"
+	keyLines   = "lines"
 	keyAnchor  = "anchor"
 	keyTitles  = "titles"
 	keyLayout  = "layout"

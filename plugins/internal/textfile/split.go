@@ -34,12 +34,12 @@ type fileRange struct {
 func (p fileRange) values(file executioncontext.Context) executioncontext.Context {
 	return file.With(executioncontext.Set(keySplit, splitRange), executioncontext.Set(keyLayout, p.layout),
 		number(keyOffset, p.offset), number(keyLength, p.Bytes), number(keyLine, p.line), number(keyRecords, p.Records),
-		number(keyHash, p.hash), number(keyAnchor, p.anchor), number(keyTitles, p.titles))
+		number(keyLines, p.Lines), number(keyHash, p.hash), number(keyAnchor, p.anchor), number(keyTitles, p.titles))
 }
 
 func rangeOf(c executioncontext.Context) fileRange {
 	return fileRange{
-		Span:   Span{Bytes: numberOf[int](c, keyLength), Records: numberOf[int](c, keyRecords)},
+		Span:   Span{Bytes: numberOf[int](c, keyLength), Records: numberOf[int](c, keyRecords), Lines: numberOf[int](c, keyLines)},
 		offset: numberOf[int64](c, keyOffset), line: numberOf[int](c, keyLine),
 		hash: numberOf[uint64](c, keyHash), anchor: numberOf[uint64](c, keyAnchor),
 		titles: numberOf[int](c, keyTitles), layout: executioncontext.Get[[]byte](c, keyLayout),
