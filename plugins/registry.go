@@ -11,6 +11,7 @@ import (
 // Source offers artifacts that take effort to find, as a folder of plugins does.
 // It is safe for concurrent use.
 type Source interface {
+	// Artifacts may return those that it found beside an error about the rest.
 	Artifacts(ctx context.Context) ([]Artifact, error)
 }
 
@@ -33,9 +34,6 @@ func (r Registry) Find(ctx context.Context, role Role, name string) (Artifact, e
 		}
 	}
 	all, err := r.All(ctx)
-	if err != nil {
-		return Artifact{}, err
-	}
 	unknown := &UnknownError{Role: role, Name: name}
 	for _, a := range all {
 		if a.Role == role {
@@ -44,6 +42,10 @@ func (r Registry) Find(ctx context.Context, role Role, name string) (Artifact, e
 			}
 			unknown.Known = append(unknown.Known, a.Name)
 		}
+	}
+	if err != nil {
+		// The name may be right, and belong to a plugin that is broken.
+		return Artifact{}, fmt.Errorf("%s: %w", unknown.Error(), err)
 	}
 	return Artifact{}, unknown
 }
