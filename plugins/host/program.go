@@ -1,0 +1,114 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/plugins"
+	"github.com/millrace/millrace/plugins/internal/protocol"
+	"github.com/millrace/millrace/plugins/property"
+)
+
+// program is one executable, and the process that runs it at present.
+type program struct {
+	folder *Folder
+	path   string
+
+	mu      sync.Mutex
+	current *process
+}
+
+func newProgram(folder *Folder, path string) *program { return &program{folder: folder, path: path} }
+
+// running returns a process that is ready for calls, started anew if need be.
+func (g *program) running(ctx context.Context) (*process, error) {
+	p, err := g.latest()
+	if err != nil {
+		return nil, fault.Fatal.Errorf("plugin %s was not started: %w", g.path, err)
+	}
+	select {
+	case <-p.ready:
+		return p, nil
+	case <-p.gone:
+		return nil, p.obituary
+	case <-ctx.Done():
+		return nil, fault.Interrupted.Wrap(ctx.Err())
+	}
+}
+
+func (g *program) latest() (*process, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.current == nil || g.current.life.Err() != nil {
+		if err := verify(g.path); err != nil {
+			return nil, err
+		}
+		p := newProcess(g.folder.life, g.folder.config, g.path)
+		if err := g.folder.supervise(p.keep); err != nil {
+			return nil, err
+		}
+		g.current = p
+	}
+	return g.current, nil
+}
+
+// artifacts asks the plugin what it offers.
+func (g *program) artifacts(ctx context.Context) ([]plugins.Artifact, error) {
+	p, err := g.running(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer p.within(promptly, "did not list its artifacts")()
+	infos, err := call(ctx, remote{process: p}, protocol.Describe, none{}, checkInfos)
+	if err != nil {
+		p.end(errUnusable)
+		return nil, err
+	}
+	artifacts := make([]plugins.Artifact, len(infos))
+	for i, info := range infos {
+		artifacts[i] = plugins.Artifact{Info: info, New: func(ctx context.Context, properties property.Value) (any, error) {
+			return g.create(ctx, info, properties)
+		}}
+	}
+	return artifacts, nil
+}
+
+func (g *program) create(ctx context.Context, info plugins.Info, properties property.Value) (any, error) {
+	if err := property.CheckKeys(properties, info.Properties); err != nil {
+		return nil, err
+	}
+	p, err := g.running(ctx)
+	if err != nil {
+		return nil, err
+	}
+	made := instance{remote{process: p, id: p.nextID(), title: title(info)}}
+	order := protocol.Order{Role: info.Role, Name: info.Name, Properties: properties, Scope: artifact.ScopeOf(ctx)}
+	var proxy any
+	_, err = call(ctx, made.remote, protocol.New, order, func(answer protocol.Made) (err error) {
+		proxy, err = proxyFor(made, info.Role, answer)
+		return err
+	})
+	if err != nil {
+		_ = made.Close() // it may exist, if the call was cancelled
+		return nil, err
+	}
+	return proxy, nil
+}
+
+// proxyFor gives an instance the interfaces of its role.
+func proxyFor(i instance, role plugins.Role, made protocol.Made) (any, error) {
+	switch role {
+	case plugins.RoleReader:
+		return &reader{partitioner: partitioner{i}}, nil
+	case plugins.RoleProcessor:
+		return &processor{instance: i}, nil
+	case plugins.RoleWriter:
+		return writerFor(i, made.Writer)
+	case plugins.RolePartitioner:
+		return partitioner{i}, nil
+	}
+	return nil, fmt.Errorf("this version of Millrace cannot run a %s in a plugin", role)
+}

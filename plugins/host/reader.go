@@ -1,0 +1,78 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/executioncontext"
+	"github.com/millrace/millrace/plugins/internal/protocol"
+)
+
+// reader has every optional interface. Those that the plugin's reader lacks
+// return errors.ErrUnsupported.
+type reader struct {
+	partitioner
+	schema record.Schema
+	// lost is why a cut never arrived. Reading on would leave a gap.
+	lost error
+}
+
+func (r *reader) Schema(ctx context.Context) (record.Schema, error) {
+	return call(ctx, r.remote, protocol.ReaderSchema, none{}, checkSchema)
+}
+
+func (r *reader) Open(ctx context.Context, start artifact.Start) error {
+	r.schema = start.Schema
+	return tell(ctx, r.remote, protocol.ReaderOpen, start)
+}
+
+func (r *reader) Next(ctx context.Context, limit artifact.Limit) (artifact.Cut, error) {
+	if r.lost != nil {
+		return artifact.Cut{}, r.lost
+	}
+	reply, err := exchange(ctx, r.remote, protocol.ReaderNext, limit)
+	if r.lost = err; err != nil {
+		return artifact.Cut{}, err
+	}
+	cut, err := artifact.Cut(reply.Result), reply.Error.Err()
+	atEnd := errors.Is(err, io.EOF)
+	if err != nil && !atEnd {
+		return artifact.Cut{}, err
+	}
+	if flaw := checkCut(cut, r.schema, atEnd); flaw != nil {
+		r.lost = r.faulty(string(protocol.ReaderNext), flaw)
+		return artifact.Cut{}, r.lost
+	}
+	return cut, err
+}
+
+func (r *reader) Decode(ctx context.Context, schema record.Schema, format, raw []byte) (record.Batch, []artifact.Failure, error) {
+	out, err := call(ctx, r.remote, protocol.ReaderDecode, protocol.RawCut{Schema: schema, Format: format, Raw: raw}, func(d protocol.Decoded) error {
+		return cmp.Or(d.Batch.Fits(schema), checkFailures(d.Failures, d.Batch.Len()+len(d.Failures)))
+	})
+	return shaped(out.Batch, schema), out.Failures, err
+}
+
+func (r *reader) Locate(ctx context.Context, format, raw []byte, indexes []int) ([]artifact.Origin, error) {
+	cut := protocol.RawCut{Format: format, Raw: raw, Indexes: indexes}
+	return call(ctx, r.remote, protocol.ReaderLocate, cut, oneEach[artifact.Origin](len(indexes)))
+}
+
+// partitioner has every optional interface, as reader does.
+type partitioner struct{ instance }
+
+func (p partitioner) Partition(ctx context.Context, gridSize int) ([]executioncontext.Context, error) {
+	return call(ctx, p.remote, protocol.Partition, gridSize)
+}
+
+func (p partitioner) PartitionNames(ctx context.Context, partitions []executioncontext.Context) ([]string, error) {
+	return call(ctx, p.remote, protocol.PartitionNames, partitions, oneEach[string](len(partitions)))
+}
+
+func (p partitioner) Relocate(ctx context.Context, plan []artifact.Planned) ([]executioncontext.Context, error) {
+	return call(ctx, p.remote, protocol.PartitionRelocate, plan, oneEach[executioncontext.Context](len(plan)))
+}

@@ -1,0 +1,55 @@
+package protocol
+
+import (
+	"context"
+	"fmt"
+
+	"google.golang.org/grpc"
+
+	"github.com/millrace/millrace/core/fault"
+)
+
+// Call calls m in a plugin. The artifact's own error is in the Reply. The one
+// returned is a gRPC status, or says that a message could not be made or read.
+func (m Method[Args, Result]) Call(ctx context.Context, conn grpc.ClientConnInterface, target ID, args Args) (Reply[Result], error) {
+	var reply Reply[Result]
+	header := request[Args]{target, args}
+	sent, err := pack(&header, &header.Args)
+	if err != nil {
+		return reply, err
+	}
+	var received []byte
+	if err := conn.Invoke(ctx, "/"+Service+"/"+string(m), sent, &received, grpc.ForceCodecV2(codec{})); err != nil {
+		return reply, err
+	}
+	if err := decode(received, &reply, &reply.Result); err != nil {
+		return Reply[Result]{}, fmt.Errorf("malformed reply: %w", err)
+	}
+	return reply, nil
+}
+
+// Handle returns the gRPC method that answers m with serve. A panic in serve
+// becomes its error.
+func (m Method[Args, Result]) Handle(serve func(ctx context.Context, target ID, args Args) (Result, error)) grpc.MethodDesc {
+	guarded := func(ctx context.Context, header *request[Args]) (_ Result, err error) {
+		defer fault.Recover(&err)
+		return serve(ctx, header.Target, header.Args)
+	}
+	handler := func(_ any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's signature
+		var received []byte
+		if err := receive(&received); err != nil {
+			return nil, err
+		}
+		var header request[Args]
+		if err := decode(received, &header, &header.Args); err != nil {
+			return nil, fmt.Errorf("malformed request: %w", err)
+		}
+		result, err := guarded(ctx, &header)
+		reply := Reply[Result]{Error: export(err)}
+		if err == nil || reply.Error.End {
+			reply.Result = result
+		}
+		return pack(&reply, &reply.Result)
+	}
+	return grpc.MethodDesc{MethodName: string(m), Handler: handler}
+}
