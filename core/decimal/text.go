@@ -56,7 +56,7 @@ func parseLong(text, unsigned string) (Decimal, error) {
 	exponent := 0
 	if e := strings.IndexAny(unsigned, "eE"); e >= 0 {
 		var err error
-		if exponent, err = strconv.Atoi(unsigned[e+1:]); err != nil {
+		if exponent, err = strconv.Atoi(unsigned[e+1:]); err != nil && !errors.Is(err, strconv.ErrRange) {
 			return Decimal{}, ErrSyntax
 		}
 		unsigned = unsigned[:e]
@@ -69,11 +69,15 @@ func parseLong(text, unsigned string) (Decimal, error) {
 	if len(digits) > MaxDigits || exponent > MaxDigits || exponent < -MaxDigits {
 		return Decimal{}, ErrRange
 	}
+	// Written out, the number must be within bounds too, or it could not be read back.
+	places := len(fraction) - exponent
+	if places >= MaxDigits || len(digits)-places > MaxDigits {
+		return Decimal{}, ErrRange
+	}
 	coefficient, _ := new(big.Int).SetString(digits, 10)
 	if text[0] == '-' {
 		coefficient.Neg(coefficient)
 	}
-	places := len(fraction) - exponent
 	if places < 0 {
 		return fromBig(coefficient.Mul(coefficient, bigPower(-places)), 0), nil
 	}
