@@ -65,6 +65,9 @@ type Cut struct {
 	// Batch holds the good records of the other form, and Bad the rest.
 	Batch record.Batch `msgpack:"batch,omitempty"`
 	Bad   []BadRecord  `msgpack:"bad,omitempty"`
+	// Origins may say where each record of Batch came from. Without it, a
+	// record is known by its number and its values.
+	Origins []Origin `msgpack:"origins,omitempty"`
 
 	// Ignored counts the lines passed over that are not records: empty rows
 	// and titles, but not the header.

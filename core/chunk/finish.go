@@ -1,0 +1,96 @@
+package chunk
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/outfile"
+)
+
+// Finished is a lane that will not run again.
+type Finished struct {
+	Partition  Partition
+	Checkpoint Checkpoint
+}
+
+// Publish shows the lanes' output to the world. It may be repeated.
+func (s *Step) Publish(ctx context.Context, lanes []Finished) error {
+	if err := outfile.Publish(ctx, s.Key, filesOf(lanes)); err != nil {
+		return fault.Fatal.Wrap(err)
+	}
+	return s.eachTxWriter(ctx, lanes, func(w artifact.TxWriter) error { return w.Publish(ctx) })
+}
+
+// Forget deletes the lanes' work files and the checkpoints in their target.
+func (s *Step) Forget(ctx context.Context, lanes []Finished) error {
+	return errors.Join(outfile.Discard(s.Key, filesOf(lanes)),
+		s.eachTxWriter(ctx, lanes, func(w artifact.TxWriter) error { return w.Forget(ctx) }))
+}
+
+func filesOf(lanes []Finished) []outfile.State {
+	files := make([]outfile.State, len(lanes))
+	for i, lane := range lanes {
+		files[i] = lane.Checkpoint.File
+	}
+	return files
+}
+
+func (s *Step) eachTxWriter(ctx context.Context, lanes []Finished, call func(artifact.TxWriter) error) error {
+	if !s.WriterPerLane {
+		lanes = lanes[:min(len(lanes), 1)]
+	}
+	for _, lane := range lanes {
+		if lane.Checkpoint.File.Path != "" {
+			continue
+		}
+		err := Persist(ctx, func() (err error) {
+			p, err := NewProcessor(ctx, s, lane.Partition)
+			if err != nil {
+				return err
+			}
+			defer closeInto(&err, p)
+			if writer, ok := p.writer.(artifact.TxWriter); ok {
+				return guard(func() error { return call(writer) })
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Persist repeats a call that is safe to repeat while it is interrupted, as
+// patiently as a lane would.
+func Persist(ctx context.Context, call func() error) error {
+	for repeats := 0; ; repeats++ {
+		err := call()
+		if !fault.Interrupted.Has(err) || repeats == recovery.Limit || recovery.Pause(ctx, repeats) != nil {
+			return err
+		}
+	}
+}
+
+// CountRest returns how many records a lane has after a checkpoint, as far as
+// its reader gets. It decodes and processes none of them.
+func (s *Step) CountRest(ctx context.Context, partition Partition, at Checkpoint) (count int64, err error) {
+	provider, err := OpenProvider(ctx, &Step{Schema: s.Schema, Size: chunkBytes / 64, Artifacts: s.Artifacts}, partition, at)
+	if err != nil {
+		return 0, err
+	}
+	defer closeInto(&err, provider)
+	for {
+		chunk, err := provider.Next(ctx)
+		if err == io.EOF { //nolint:errorlint // the provider's own
+			return count, nil
+		}
+		if err != nil {
+			return count, err
+		}
+		count += int64(chunk.Cut.Count)
+	}
+}

@@ -1,0 +1,127 @@
+package chunk
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/record"
+)
+
+// process runs the live records through the step's processor.
+func (w *work) process(ctx context.Context) error {
+	if w.processor == nil || w.live.batch.Len() == 0 {
+		return nil
+	}
+	var pieces []rows
+	if err := w.processRows(ctx, w.live, 0, &pieces); err != nil {
+		return fmt.Errorf("process: %w", err)
+	}
+	w.live = merge(pieces)
+	return nil
+}
+
+// processRows adds the output of in to pieces, and retries or notes its failures.
+func (w *work) processRows(ctx context.Context, in rows, repeats int, pieces *[]rows) error {
+	for ; ; repeats++ {
+		var out artifact.Output
+		err := guard(func() (err error) {
+			if out, err = w.processor.Process(ctx, in.batch); err == nil {
+				err = checkOutput(out, in.batch.Len())
+			}
+			return err
+		})
+		if err != nil && !w.step.Retry.Allows(err, repeats) {
+			return w.blame(ctx, in, repeats, pieces, err)
+		}
+		if err == nil {
+			if out.Batch.Len() > 0 {
+				*pieces = append(*pieces, rows{out.Batch, in.originsOf(out.Kept)})
+			}
+			var again []int32
+			for _, f := range out.Failures {
+				if err := f.Error.Err(); w.step.Retry.Allows(err, repeats) {
+					again = append(again, int32(f.Index))
+				} else if err := w.fail(in.origin(f.Index), PhaseProcess, err); err != nil {
+					return err
+				}
+			}
+			if again == nil {
+				return nil
+			}
+			in = rows{in.batch.Select(again), in.originsOf(again)}
+		}
+		w.retries++
+		if err := w.step.Retry.Pause(ctx, repeats); err != nil {
+			return err
+		}
+	}
+}
+
+// blame finds the records behind an error of a whole batch, by halving.
+func (w *work) blame(ctx context.Context, in rows, repeats int, pieces *[]rows, err error) error {
+	n := in.batch.Len()
+	switch {
+	case !fault.Any.Has(err):
+		return err
+	case n == 1:
+		return w.fail(in.origin(0), PhaseProcess, err)
+	case w.step.fateOf(err) == fatal:
+		return w.fail(in.origin(0), PhaseProcess, fmt.Errorf("in the %d records that start here: %w", n, err))
+	}
+	if err := w.processRows(ctx, in.slice(0, n/2), repeats, pieces); err != nil {
+		return err
+	}
+	if index, doomed := w.doomed(w.step.Skip.Limit); doomed && index < in.origin(n/2) {
+		return nil
+	}
+	return w.processRows(ctx, in.slice(n/2, n), repeats, pieces)
+}
+
+// checkOutput refuses an output by which records would be lost or doubled.
+func checkOutput(out artifact.Output, inputs int) error {
+	kept := len(out.Kept)
+	if out.Kept == nil && out.Batch.Len() > 0 {
+		kept = inputs
+	}
+	sound := kept == out.Batch.Len() && kept+len(out.Failures) <= inputs
+	previous := int32(-1)
+	for _, row := range out.Kept {
+		sound, previous = sound && row > previous && int(row) < inputs, row
+	}
+	previous = -1
+	for _, f := range out.Failures {
+		_, alsoKept := slices.BinarySearch(out.Kept, int32(f.Index))
+		sound, previous = sound && f.Error != nil && f.Index > int(previous) && f.Index < inputs && !alsoKept, int32(f.Index)
+	}
+	if !sound {
+		return fault.Fatal.Errorf("the processor's output does not match its %d input records", inputs)
+	}
+	return nil
+}
+
+// merge puts pieces of output back into input order.
+func merge(pieces []rows) rows {
+	switch len(pieces) {
+	case 0:
+		return rows{}
+	case 1:
+		return pieces[0]
+	}
+	type place struct{ origin, piece, row int }
+	var places []place
+	for i, piece := range pieces {
+		for row := range piece.batch.Len() {
+			places = append(places, place{piece.origin(row), i, row})
+		}
+	}
+	slices.SortFunc(places, func(a, b place) int { return a.origin - b.origin })
+	merged := rows{batch: make(record.Batch, len(pieces[0].batch))}
+	for _, p := range places {
+		merged.batch.AppendRow(pieces[p.piece].batch, p.row)
+		merged.origins = append(merged.origins, int32(p.origin))
+	}
+	return merged
+}

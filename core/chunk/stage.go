@@ -1,0 +1,168 @@
+package chunk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/executioncontext"
+)
+
+// rollbackTimeout bounds a rollback, which must run even for a cancelled chunk.
+const rollbackTimeout = 5 * time.Second
+
+// outputs recycles the buffers that file writers encode into.
+var outputs = sync.Pool{New: func() any { return new([]byte) }}
+
+// stageAhead does as much of the writing as is safe before the chunk's turn.
+func (w *work) stageAhead(ctx context.Context) error {
+	if _, isFile := w.writer.(artifact.FileWriter); isFile {
+		return w.stage(ctx, Turn{Skips: w.step.Skip.Limit})
+	}
+	if !w.chunk.Ahead || !w.traits.Independent {
+		return nil
+	}
+	writer, transactional := w.writer.(artifact.TxWriter)
+	if !transactional {
+		return w.stage(ctx, Turn{Skips: w.step.Skip.Limit})
+	}
+	// An error met now is not final: an earlier chunk may yet commit what this
+	// one needs. The chunk is simply left to be staged in its turn.
+	w.dropDoomed(w.step.Skip.Limit)
+	err := w.begin(ctx, writer, true)
+	if err == nil && w.live.batch.Len() > 0 {
+		err = guard(func() error { return w.tx.Write(ctx, w.live.batch) })
+	}
+	if w.contribution.Staged = err == nil; err != nil {
+		w.rollback()
+	}
+	return nil
+}
+
+func (w *work) Settle(ctx context.Context, turn Turn) error {
+	start := time.Now()
+	_, err := w.conclude(ctx, start, guard(func() error { return w.stage(ctx, turn) }))
+	return err
+}
+
+// stage writes the live records, with skip and retry.
+func (w *work) stage(ctx context.Context, turn Turn) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	doomed := w.dropDoomed(turn.Skips)
+	var err error
+	switch writer := w.writer.(type) {
+	case artifact.TxWriter:
+		err = w.stageTx(ctx, writer, turn)
+	case artifact.FileWriter:
+		err = w.stageFile(ctx, writer, turn)
+	case artifact.PlainWriter:
+		// What it writes cannot be taken back, so it gets no chunk that must fail.
+		if !doomed {
+			err = w.stagePlain(ctx, writer, turn)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("write: %w", err)
+	}
+	w.contribution.Staged = true
+	return nil
+}
+
+func (w *work) stageFile(ctx context.Context, writer artifact.FileWriter, turn Turn) error {
+	w.output, _ = outputs.Get().(*[]byte)
+	*w.output = (*w.output)[:0]
+	s := sifter{work: w, skips: turn.Skips, write: func(start, end int) error {
+		encoded, err := writer.Encode(ctx, *w.output, w.live.batch.Slice(start, end))
+		if err == nil {
+			*w.output = encoded
+		}
+		return err
+	}}
+	err := s.run(ctx)
+	w.contribution.Output = *w.output
+	return err
+}
+
+func (w *work) stagePlain(ctx context.Context, writer artifact.PlainWriter, turn Turn) error {
+	if err := w.openPlain(ctx, writer, executioncontext.Context{}); err != nil {
+		return err
+	}
+	keys := make([]string, w.live.batch.Len())
+	for row := range keys {
+		keys[row] = fmt.Sprintf("%s-%d-%d", w.step.Key, w.partition.Index, w.chunk.First+int64(w.live.origin(row)))
+	}
+	s := sifter{work: w, skips: turn.Skips, keepsPrefix: true, write: func(start, end int) error {
+		return writer.Write(ctx, w.live.batch.Slice(start, end), keys[start:end:end])
+	}}
+	err := s.run(ctx)
+	if err == nil && w.traits.Stateful {
+		w.contribution.WriterState, err = writer.State(ctx)
+	}
+	return err
+}
+
+func (w *work) stageTx(ctx context.Context, writer artifact.TxWriter, turn Turn) error {
+	s := sifter{work: w, skips: turn.Skips, rollsBack: true, write: func(start, end int) error {
+		return w.tx.Write(ctx, w.live.batch.Slice(start, end))
+	}}
+	for {
+		err := w.begin(ctx, writer, turn.Impatient)
+		if err == nil {
+			err = s.run(ctx)
+		} else if w.step.Retry.Allows(err, s.repeats) {
+			err = errRollBack
+		}
+		if !errors.Is(err, errRollBack) {
+			return err
+		}
+		w.rollback()
+		w.failures = slices.DeleteFunc(w.failures, func(f failure) bool { return f.phase == PhaseWrite })
+		if err := s.pause(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *work) begin(ctx context.Context, writer artifact.TxWriter, impatient bool) error {
+	return guard(func() error {
+		tx, err := writer.Begin(ctx, artifact.TxOptions{Owner: w.chunk.Owner, Impatient: impatient})
+		if err == nil {
+			w.tx = tx
+		}
+		return err
+	})
+}
+
+func (w *work) Commit(ctx context.Context, commit artifact.Commit) error {
+	tx := w.tx
+	if w.tx = nil; tx == nil {
+		return fault.Fatal.Errorf("a chunk was told to commit before it was staged")
+	}
+	return guard(func() error { return tx.Commit(ctx, commit) })
+}
+
+// rollback has no error to give: a transaction that cannot be rolled back has
+// lost its connection, and the lane's next claim ends what is left of it.
+func (w *work) rollback() {
+	if w.tx != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), rollbackTimeout)
+		defer cancel()
+		_ = guard(func() error { return w.tx.Rollback(ctx) })
+		w.tx = nil
+	}
+}
+
+func (w *work) Release() {
+	w.rollback()
+	if w.output != nil {
+		outputs.Put(w.output)
+		w.output, w.contribution.Output = nil, nil
+	}
+}
