@@ -6,7 +6,6 @@
 package decimal
 
 import (
-	"cmp"
 	"math"
 	"math/big"
 	"math/bits"
@@ -73,7 +72,7 @@ func (d Decimal) Sign() int {
 	if d.wide != nil {
 		return d.wide.Sign()
 	}
-	return cmp.Compare(d.small, 0)
+	return compare(d.small, 0)
 }
 
 // IsZero reports whether d is 0, with any number of places.
@@ -97,9 +96,11 @@ func (d Decimal) Abs() Decimal {
 
 // Cmp returns -1, 0 or 1 as d is less than, equal to or greater than e.
 func (d Decimal) Cmp(e Decimal) int {
-	d, e = align(d, e)
+	if d.places != e.places && !e.IsZero() {
+		d, e = align(d, e)
+	}
 	if d.wide == nil && e.wide == nil {
-		return cmp.Compare(d.small, e.small)
+		return compare(d.small, e.small)
 	}
 	return d.big().Cmp(e.big())
 }
@@ -139,6 +140,18 @@ func multiply(a, b int64) (int64, bool) {
 func magnitude(n int64) uint64 {
 	sign := n >> 63
 	return uint64((n ^ sign) - sign)
+}
+
+// compare is cmp.Compare without branches, which amounts would mispredict.
+func compare[N int64 | uint64](a, b N) int {
+	var less, greater int
+	if a < b {
+		less = 1
+	}
+	if a > b {
+		greater = 1
+	}
+	return greater - less
 }
 
 func align(d, e Decimal) (Decimal, Decimal) {

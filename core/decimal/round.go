@@ -1,7 +1,6 @@
 package decimal
 
 import (
-	"cmp"
 	"errors"
 	"math/big"
 )
@@ -33,6 +32,8 @@ func (d Decimal) RoundMode(places int, mode Mode) Decimal {
 	switch {
 	case dropped <= 0:
 		return d.pad(places)
+	case d.wide == nil && dropped < len(powers) && places >= 0:
+		return Decimal{small: divide(d.small, powers[dropped], mode), places: places}
 	case d.wide == nil && dropped < len(powers):
 		return New(divide(d.small, powers[dropped], mode), places)
 	}
@@ -68,12 +69,16 @@ func (d Decimal) Trim(keep int) Decimal {
 }
 
 func divide(a, b int64, mode Mode) int64 {
-	quotient, remainder := a/b, a%b
 	sign := (a^b)>>63 | 1
-	if remainder != 0 && mode.away(cmp.Compare(2*magnitude(remainder), magnitude(b)), quotient&1 != 0, sign < 0) {
-		quotient += sign
+	n, by := magnitude(a), magnitude(b)
+	if mode == HalfUp { // the usual mode needs no branch on the remainder
+		return sign * int64((n+by/2)/by)
 	}
-	return quotient
+	quotient, remainder := n/by, n%by
+	if remainder != 0 && mode.away(compare(2*remainder, by), quotient&1 != 0, sign < 0) {
+		quotient++
+	}
+	return sign * int64(quotient)
 }
 
 func divideBig(a, b *big.Int, places int, mode Mode) Decimal {

@@ -22,9 +22,22 @@ var (
 // Parse reads digits with an optional sign, point and exponent, as in
 // "-12.50" or "1e-3".
 func Parse(text string) (Decimal, error) {
-	digits := text
-	if len(digits) > 0 && (digits[0] == '-' || digits[0] == '+') {
-		digits = digits[1:]
+	if text == "" {
+		return Decimal{}, ErrSyntax
+	}
+	// Signs come at random, so they are handled without a branch.
+	var negative, signed int
+	if text[0] == '-' {
+		negative = 1
+	}
+	if text[0] == '+' {
+		signed = 1
+	}
+	digits, sign := text[negative+signed:], int64(1-2*negative)
+	if len(digits) >= 4 && len(digits) <= 8 {
+		if coefficient, places, ok := parseWord(digits); ok {
+			return Decimal{small: sign * coefficient, places: places}, nil
+		}
 	}
 	if len(digits) > 18 {
 		return parseLong(text, digits)
@@ -43,9 +56,7 @@ func Parse(text string) (Decimal, error) {
 	if digits == "" || digits == "." {
 		return Decimal{}, ErrSyntax
 	}
-	if text[0] == '-' {
-		coefficient = -coefficient
-	}
+	coefficient *= sign
 	if point < 0 {
 		return Decimal{small: coefficient}, nil
 	}
@@ -93,8 +104,12 @@ func MustParse(text string) Decimal {
 	return d
 }
 
-// Append appends d with all its places and no exponent.
+// Append appends d with all its places and no exponent. It may overwrite the
+// spare capacity of b beyond the result.
 func (d Decimal) Append(b []byte) []byte {
+	if d.wide == nil && magnitude(d.small) < 1e7 && d.places <= 6 {
+		return appendWord(b, d.small, d.places)
+	}
 	if d.Sign() < 0 {
 		b = append(b, '-')
 	}

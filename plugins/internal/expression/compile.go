@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,6 +23,8 @@ type compiler struct {
 	depth     int
 	// guarded counts the enclosing branches that a record may not take.
 	guarded int
+	// outOfRange is the first constant argument that no record could work with.
+	outOfRange error
 }
 
 func (c *compiler) compile(n ast.Node) (term, error) {
@@ -32,7 +35,7 @@ func (c *compiler) compile(n ast.Node) (term, error) {
 		return term{}, fmt.Errorf("more than %d terms or %d levels; split the expression over several entries of set", maxTerms, maxNesting)
 	}
 	t, err := c.dispatch(n)
-	if t.node = n; err != nil || !t.fixed {
+	if t.node, err = n, cmp.Or(err, c.outOfRange); err != nil || !t.fixed {
 		return t, err
 	}
 	folded, err := t.eval.fold()
@@ -142,8 +145,23 @@ func (c *compiler) column(name string) (term, error) {
 	}
 	spelled := func(f *frame) (string, bool) { return f.batch[index].At(f.row) }
 	t := read(c.schema[index].Kind, spelled)
-	t.spelled = spelled
+	if t.spelled = spelled; isNumber(t.kind) {
+		t.eval = numberColumn(index, t.number(), t.kind == record.KindInt)
+	}
 	return t, nil
+}
+
+// numberColumn reads the usual value with one call, and leaves the rest to general.
+//
+//go:noinline
+func numberColumn(index int, general eval[decimal.Decimal], isInt bool) eval[decimal.Decimal] {
+	return func(f *frame) (decimal.Decimal, bool) {
+		text, _ := f.batch[index].At(f.row)
+		if d, err := decimal.Parse(text); err == nil && (!isInt || d.Places() == 0 && len(text) <= 18) {
+			return d, true
+		}
+		return general(f)
+	}
 }
 
 // namedColumn compiles column("name").

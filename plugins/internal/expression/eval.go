@@ -20,7 +20,7 @@ type frame struct {
 
 // fail records err, if there is one, and reports whether there was none.
 func (f *frame) fail(err error) bool {
-	if f.err == nil {
+	if err != nil && f.err == nil {
 		f.err = err
 	}
 	return err == nil
@@ -49,6 +49,9 @@ func (f *frame) fits(size int) bool { return size <= maxText || f.fail(errLongTe
 
 // eval computes one record's value, and false for NULL. T is bool, string,
 // time.Time, decimal.Decimal (for ints too) or fraction.
+//
+// Some functions that make one are marked noinline: where Go inlines such a
+// function, it no longer inlines the calls within its closure.
 type eval[T any] func(*frame) (T, bool)
 
 // evaluator is an eval of any T. An argument must have the receiver's T.
@@ -145,8 +148,11 @@ func pure[A, R any](a eval[A], fn func(A) R) eval[R] {
 
 // checked is [apply] for a function whose error fails the record.
 func checked[A, R any](a eval[A], fn func(A) (R, error)) eval[R] {
-	return apply(a, func(f *frame, x A) (R, bool) {
-		v, err := fn(x)
-		return v, f.fail(err)
-	})
+	return func(f *frame) (zero R, ok bool) {
+		if x, ok := a(f); ok {
+			v, err := fn(x)
+			return v, f.fail(err)
+		}
+		return zero, false
+	}
 }

@@ -146,3 +146,25 @@ func toInt(d decimal.Decimal) (decimal.Decimal, error) {
 }
 
 func number(n int) decimal.Decimal { return decimal.New(int64(n), 0) }
+
+// whole is an argument that is an int from low to high; what names it in a message.
+func (c *compiler) whole(t term, what string, low, high int) eval[int] {
+	outside := fmt.Errorf("%s must be a whole number from %d to %d", what, low, high)
+	e := checked(t.number(), func(d decimal.Decimal) (int, error) {
+		if n, ok := d.Int64(); ok && n >= int64(low) && n <= int64(high) {
+			return int(n), nil
+		}
+		return 0, outside
+	})
+	if !t.fixed {
+		return e
+	}
+	folded, err := e.fold()
+	if err == nil {
+		return folded.(eval[int])
+	}
+	if c.guarded == 0 && c.outOfRange == nil {
+		c.outOfRange = fmt.Errorf("%s: %w", c.show(t.node), err)
+	}
+	return e
+}

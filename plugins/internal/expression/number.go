@@ -45,7 +45,7 @@ func (c *compiler) arithmetic(op string, left, right term) (term, error) {
 	case op == "%":
 		t = termOf(kind, apply2(left.number(), right.number(), remainder))
 	case op == "**" || op == "^":
-		t = power(left, right.whole("an exponent", 0, maxDigits))
+		t = power(left, c.whole(right, "an exponent", 0, maxDigits))
 	case op == "/" || left.isFraction() || right.isFraction():
 		t = termOf(record.KindDecimal, fractionArithmetic(op[0], left.fraction(), right.fraction()))
 	default:
@@ -54,6 +54,7 @@ func (c *compiler) arithmetic(op string, left, right term) (term, error) {
 	return derived(t, left, right), nil
 }
 
+//go:noinline
 func decimalArithmetic(op byte, a, b eval[decimal.Decimal], isInt bool) eval[decimal.Decimal] {
 	return func(f *frame) (decimal.Decimal, bool) {
 		x, okX := a(f)
@@ -114,7 +115,7 @@ func raise(f *frame, x decimal.Decimal, n int) (decimal.Decimal, bool) {
 
 func (c *compiler) numberFunctions() []function {
 	rounding := func(name string, mode decimal.Mode) function {
-		return define(name+"(number, places?)", func(args []term) (term, error) { return rounded(args, mode), nil })
+		return define(name+"(number, places?)", func(args []term) (term, error) { return c.rounded(args, mode), nil })
 	}
 	extreme := func(name string, sign int) function {
 		return define(name+"(value, value, value...)", func(args []term) (term, error) {
@@ -151,7 +152,7 @@ func sameKind(from term, result eval[decimal.Decimal]) term {
 
 func (c *compiler) round(args []term) (term, error) {
 	if len(args) < 3 {
-		return rounded(args, decimal.HalfUp), nil
+		return c.rounded(args, decimal.HalfUp), nil
 	}
 	// In the order of decimal.Mode.
 	modes := []string{"half-up", "half-even", "half-down", "up", "down", "ceiling", "floor"}
@@ -161,18 +162,22 @@ func (c *compiler) round(args []term) (term, error) {
 		shown := c.show(args[2].node)
 		return term{}, fmt.Errorf("unknown rounding mode %s; %s", shown, suggest.Hint(strings.Trim(shown, `"`), modes))
 	}
-	return rounded(args, decimal.Mode(mode)), nil
+	return c.rounded(args, decimal.Mode(mode)), nil
 }
 
-func rounded(args []term, mode decimal.Mode) term {
+func (c *compiler) rounded(args []term, mode decimal.Mode) term {
 	places := constant(0)
 	if len(args) > 1 {
-		places = args[1].whole("the places", -maxPlaces, maxPlaces)
+		places = c.whole(args[1], "the places", -maxPlaces, maxPlaces)
 	}
 	if args[0].isFraction() {
 		return termOf(record.KindDecimal, apply2(args[0].fraction(), places,
 			func(_ *frame, x fraction, n int) (decimal.Decimal, bool) { return x.round(n, mode), true }))
 	}
-	return termOf(record.KindDecimal, apply2(args[0].number(), places,
-		func(_ *frame, x decimal.Decimal, n int) (decimal.Decimal, bool) { return x.RoundMode(n, mode), true }))
+	value := args[0].number()
+	return termOf(record.KindDecimal, func(f *frame) (decimal.Decimal, bool) {
+		n, okN := places(f)
+		x, okX := value(f)
+		return x.RoundMode(n, mode), okX && okN
+	})
 }

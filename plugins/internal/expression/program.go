@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/decimal"
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
 )
@@ -81,7 +82,8 @@ func (f *frame) next(ctx context.Context, row int) error {
 // Condition is an expression that is true or false. It is safe for concurrent use.
 type Condition struct {
 	program
-	test eval[bool]
+	test   eval[bool]
+	strict bool // NULL fails the record
 }
 
 // Filter compiles a condition that fails the records for which it is NULL, so
@@ -89,7 +91,7 @@ type Condition struct {
 func (e *Expression) Filter(label string, scope Scope) (*Condition, error) {
 	condition, err := e.Rule(label, scope)
 	if err == nil {
-		condition.test = decided(condition.test)
+		condition.strict = true
 	}
 	return condition, err
 }
@@ -102,7 +104,7 @@ func (e *Expression) Rule(label string, scope Scope) (*Condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Condition{p, t.truth()}, nil
+	return &Condition{program: p, test: t.truth()}, nil
 }
 
 // Select returns the rows for which the condition is true, and the failures of
@@ -115,7 +117,8 @@ func (c *Condition) Select(ctx context.Context, batch record.Batch) (rows []int3
 			return nil, nil, err
 		}
 		switch yes, ok := c.test(f); {
-		case f.err != nil:
+		case f.err != nil || !ok && c.strict:
+			f.fail(errUndecided)
 			failures = append(failures, c.failure(f))
 		case yes && ok:
 			rows = append(rows, int32(row))
@@ -129,14 +132,16 @@ type Value struct {
 	program
 	Kind     record.Kind
 	spelling eval[string]
-	copied   bool // the expression is one column as it is
+	// number is set for a computed number, which is spelled right in the column.
+	number eval[decimal.Decimal]
+	copied bool // the expression is one column as it is
 }
 
 // Value compiles an expression of any kind. A lone nil or variable gets the
 // kind given. label starts the message of a failure.
 func (e *Expression) Value(label string, scope Scope, kind record.Kind) (*Value, error) {
 	p, t, err := e.compile(label, scope, func(c *compiler, t term) (term, error) {
-		if t.form == formNil || t.form == formVariable && kind != record.KindBytes && kind != record.KindJSON {
+		if t.form == formNil || t.form == formVariable {
 			return c.adapt(t, kind)
 		}
 		return t, nil
@@ -144,7 +149,10 @@ func (e *Expression) Value(label string, scope Scope, kind record.Kind) (*Value,
 	if err != nil {
 		return nil, err
 	}
-	v := &Value{p, t.kind, t.spelling(), t.spelled != nil}
+	v := &Value{program: p, Kind: t.kind, spelling: t.spelling(), copied: t.spelled != nil}
+	if isNumber(t.kind) {
+		v.number = t.number()
+	}
 	if t.fixed {
 		folded, err := v.spelling.fold()
 		if err != nil {
@@ -169,6 +177,9 @@ func (v *Value) Column(ctx context.Context, batch record.Batch) (column record.C
 		if err := f.next(ctx, row); err != nil {
 			return column, nil, err
 		}
+		if v.number != nil && v.appendNumber(f, &column) {
+			continue
+		}
 		switch text, ok := v.spelling(f); {
 		case f.err != nil:
 			failures = append(failures, v.failure(f))
@@ -182,4 +193,14 @@ func (v *Value) Column(ctx context.Context, batch record.Batch) (column record.C
 		}
 	}
 	return column, failures, nil
+}
+
+// appendNumber appends a number of the usual size, and leaves the rest to spelling.
+func (v *Value) appendNumber(f *frame, column *record.Column) bool {
+	d, ok := v.number(f)
+	if _, small := d.Coefficient(); !ok || f.err != nil || !small || d.Places() > 18 {
+		return false
+	}
+	column.AppendBuilt(d.Append(column.Buffer()))
+	return true
 }

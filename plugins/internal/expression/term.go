@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/expr-lang/expr/ast"
@@ -67,23 +66,6 @@ func (t term) fraction() eval[fraction] {
 		return e
 	}
 	return pure(t.number(), func(d decimal.Decimal) fraction { return fraction{d, decimal.New(1, 0)} })
-}
-
-// whole is the value as an int from low to high; what names it in a failure.
-func (t term) whole(what string, low, high int) eval[int] {
-	outside := fmt.Errorf("%s must be a whole number from %d to %d", what, low, high)
-	e := checked(t.number(), func(d decimal.Decimal) (int, error) {
-		if n, ok := d.Int64(); ok && n >= int64(low) && n <= int64(high) {
-			return int(n), nil
-		}
-		return 0, outside
-	})
-	if t.fixed {
-		if folded, err := e.fold(); err == nil {
-			return folded.(eval[int])
-		}
-	}
-	return e
 }
 
 // constantText returns the value of a text that is the same for all records.
@@ -154,7 +136,7 @@ func (c *compiler) adapt(t term, kind record.Kind) (term, error) {
 	if t.form == formTyped || t.form == formString && !isTime(kind) || kind == record.KindText {
 		return t, nil
 	}
-	adapted := read(kind, pure(t.text(), strings.TrimSpace))
+	adapted := read(kind, checked(t.text(), kind.Normalize))
 	adapted.fixed, adapted.node = true, t.node
 	var err error
 	if adapted.eval, err = adapted.eval.fold(); err != nil {
@@ -194,10 +176,11 @@ func (c *compiler) unify(terms []term, user string) error {
 		if err != nil {
 			return err
 		}
-		if t.kind = kind; fractions {
-			t.eval = t.fraction()
-		}
+		t.kind = kind
 		terms[i] = t
+	}
+	for i := 0; fractions && i < len(terms); i++ {
+		terms[i].eval = terms[i].fraction()
 	}
 	return nil
 }

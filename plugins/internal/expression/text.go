@@ -13,7 +13,9 @@ import (
 func textTerm(e eval[string]) term { return termOf(record.KindText, e) }
 
 // position is an argument that counts characters or parts.
-func position(t term, what string) eval[int] { return t.whole(what, -math.MaxInt32, math.MaxInt32) }
+func (c *compiler) position(t term, what string) eval[int] {
+	return c.whole(t, what, -math.MaxInt32, math.MaxInt32)
+}
 
 func (c *compiler) textFunctions() []function {
 	binary := func(usage string, fn func(text, other string) string) function {
@@ -41,21 +43,21 @@ func (c *compiler) textFunctions() []function {
 		total("substring(text, start, length?)", func(args []term) term {
 			length := constant(math.MaxInt32)
 			if len(args) > 2 {
-				length = args[2].whole("the length", 0, math.MaxInt32)
+				length = c.whole(args[2], "the length", 0, math.MaxInt32)
 			}
-			return textTerm(apply3(args[0].text(), position(args[1], "the start"), length, substring))
+			return textTerm(apply3(args[0].text(), c.position(args[1], "the start"), length, substring))
 		}),
 		total("splitPart(text, separator, index)", func(args []term) term {
-			return textTerm(apply3(args[0].text(), orEmpty(args[1].text()), position(args[2], "the index"), splitPart))
+			return textTerm(apply3(args[0].text(), orEmpty(args[1].text()), c.position(args[2], "the index"), splitPart))
 		}),
 		total("replace(text, old, new)", func(args []term) term {
 			return textTerm(apply3(args[0].text(), orEmpty(args[1].text()), orEmpty(args[2].text()), replace))
 		}),
 		total("repeat(text, count)", func(args []term) term {
-			return textTerm(apply2(args[0].text(), args[1].whole("the count", 0, maxWidth), repeat))
+			return textTerm(apply2(args[0].text(), c.whole(args[1], "the count", 0, maxWidth), repeat))
 		}),
-		total("padLeft(text, width, character?)", func(args []term) term { return padded(args, true) }),
-		total("padRight(text, width, character?)", func(args []term) term { return padded(args, false) }),
+		total("padLeft(text, width, character?)", func(args []term) term { return c.padded(args, true) }),
+		total("padRight(text, width, character?)", func(args []term) term { return c.padded(args, false) }),
 		define("extract(text, pattern)", c.extract),
 		total("nilIfEmpty(text)", func(args []term) term {
 			return textTerm(apply(args[0].text(), func(_ *frame, s string) (string, bool) { return s, s != "" }))
@@ -65,6 +67,8 @@ func (c *compiler) textFunctions() []function {
 
 // recased flips the 26 ASCII letters from first on, and leaves any text that is
 // not ASCII to general.
+//
+//go:noinline
 func recased(text eval[string], first byte, general func(string) string) term {
 	return textTerm(func(f *frame) (string, bool) {
 		s, ok := text(f)
@@ -164,12 +168,12 @@ func appendRepeated(b []byte, s string, count int) []byte {
 
 var errPadding = errors.New("the padding must be one character")
 
-func padded(args []term, left bool) term {
+func (c *compiler) padded(args []term, left bool) term {
 	character := constant(" ")
 	if len(args) > 2 {
 		character = orEmpty(args[2].text())
 	}
-	return textTerm(apply3(args[0].text(), args[1].whole("the width", 0, maxWidth), character,
+	return textTerm(apply3(args[0].text(), c.whole(args[1], "the width", 0, maxWidth), character,
 		func(f *frame, s string, width int, pad string) (string, bool) {
 			if utf8.RuneCountInString(pad) != 1 {
 				return "", f.fail(errPadding)

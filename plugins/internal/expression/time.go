@@ -27,7 +27,7 @@ func (c *compiler) timeFunctions() []function {
 	}
 	shift := func(usage, unit string, most int, add func(time.Time, int) time.Time) function {
 		return total(usage, func(args []term) term {
-			return termOf(args[0].kind, apply2(args[0].time(), args[1].whole(unit, -most, most),
+			return termOf(args[0].kind, apply2(args[0].time(), c.whole(args[1], unit, -most, most),
 				func(f *frame, t time.Time, n int) (time.Time, bool) {
 					t = add(t, n)
 					return t, record.DateOf(t).Valid() || f.fail(errCalendar)
