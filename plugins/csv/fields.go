@@ -1,10 +1,6 @@
 package csv
 
-import (
-	"bytes"
-	"encoding/binary"
-	"math/bits"
-)
+import "bytes"
 
 // field is where a value stands in the text, less its quotes.
 type field struct {
@@ -25,73 +21,117 @@ const (
 	textAfterQuote
 )
 
-const (
-	lowBits  = 0x0101010101010101
-	highBits = 0x8080808080808080
-)
+// indexBytes is how much text is indexed at a time.
+const indexBytes = 4 << 10
 
-// specials marks the bytes of word that may be the delimiter, which is in every
-// byte of delimiters, a quote, CR or LF. Other control characters are marked too,
-// and so may bytes above the lowest marked one be.
-func specials(word, delimiters uint64) uint64 {
-	return ((word ^ delimiters - lowBits) | (word ^ quote*lowBits - lowBits) | (word - ('\r'+1)*lowBits)) &^ word & highBits
+// splitter finds the fields of records. It first lists where the special bytes
+// are, many at a time, so that finding a field does not wait for the one before.
+type splitter struct {
+	dialect
+	text []byte
+	// specials lists those from the next record's start up to indexed.
+	specials []int32
+	indexed  int
+	room     [indexBytes + stride]int32
 }
 
-func isSpecial(c, delimiter byte) bool {
-	return c == delimiter || c == quote || c == '\n' || c == '\r'
+// reset prepares to split text, which is less than 2 GiB.
+func (s *splitter) reset(d dialect, text []byte) {
+	s.dialect, s.text, s.specials, s.indexed = d, text, nil, 0
+}
+
+// seek goes forward to a record that starts at text[at].
+func (s *splitter) seek(at int) {
+	for len(s.specials) > 0 && int(s.specials[0]) < at {
+		s.specials = s.specials[1:]
+	}
+	s.indexed = max(s.indexed, at)
+}
+
+// more lists the next special bytes. Past the last, it lists the end of the text.
+func (s *splitter) more() []int32 {
+	specials := s.room[:0]
+	for len(specials) == 0 {
+		if s.indexed == len(s.text) {
+			return append(specials, int32(len(s.text)))
+		}
+		to := min(s.indexed+indexBytes, len(s.text))
+		specials, s.indexed = appendSpecials(specials, s.text, s.indexed, to, s.Delimiter), to
+	}
+	return specials
 }
 
 // split fills fields with those of the record at text[at], and returns how many
 // it has, which may be more than fit, and where the next record starts. After a
-// flaw, it returns the number and the start of the field that has it.
-func (d *dialect) split(text []byte, at int, fields []field) (count, next int, _ flaw) {
-	delimiter := d.Delimiter
-	delimiters := uint64(delimiter) * lowBits
+// flaw, it returns the number and the start of the field that has it, and the
+// next record must be sought.
+func (s *splitter) split(at int, fields []field) (count, next int, _ flaw) {
+	text, delimiter, specials := s.text, s.Delimiter, s.specials
 	for {
-		start := at
-		var f field
-		if at < len(text) && text[at] == quote {
-			if at, f.doubled = closeQuote(text, at+1); at < 0 {
+		// Most fields are unquoted and end in the delimiter.
+		for !s.Padded && count < len(fields) && len(specials) > 1 && text[specials[0]] == delimiter {
+			fields[count] = field{start: int32(at), end: specials[0]}
+			at, count, specials = int(specials[0])+1, count+1, specials[1:]
+		}
+		if len(specials) == 0 {
+			specials = s.more()
+		}
+		start, end := at, int(specials[0])
+		f := field{start: int32(start), end: int32(end)}
+		if end == start && end < len(text) && text[end] == quote {
+			if end, f.doubled = s.closeQuote(start, specials); end < 0 {
+				s.specials = specials
 				return count, start, neverClosed
 			}
-			f.start, f.end, f.quoted = int32(start+1), int32(at-1), true
-		} else {
-			for at < len(text) {
-				if at+8 <= len(text) {
-					marks := specials(binary.LittleEndian.Uint64(text[at:at+8]), delimiters)
-					if marks == 0 {
-						at += 8
-						continue
-					}
-					at += bits.TrailingZeros64(marks) >> 3
-				}
-				if isSpecial(text[at], delimiter) {
-					break
-				}
-				at++
-			}
-			f.start, f.end = int32(start), int32(at)
+			f.start, f.end, f.quoted = int32(start+1), int32(end-1), true
 		}
 		if count < len(fields) {
 			fields[count] = f
 		}
-		if at < len(text) && text[at] == delimiter {
-			if at++; d.Padded && at < len(text) && text[at] == ' ' {
-				at++
+		next, ended := end+1, false
+		if end == len(text) || text[end] != delimiter {
+			if next, ended = s.skipLineEnd(text, end); !ended {
+				s.specials = specials
+				return count, start, flawAt(text[end], f)
 			}
-			count++
-			continue
 		}
-		switch next, ok := d.skipLineEnd(text, at); {
-		case ok:
-			return count + 1, next, flawless
-		case f.quoted:
-			return count, start, textAfterQuote
-		case text[at] == quote:
-			return count, start, bareQuote
+		for len(specials) > 0 && int(specials[0]) < next {
+			specials = specials[1:]
 		}
-		return count, start, strayLineEnd
+		s.indexed = max(s.indexed, next)
+		if count++; ended {
+			s.specials = specials
+			return count, next, flawless
+		}
+		if at = next; s.Padded && at < len(text) && text[at] == ' ' {
+			at++
+		}
 	}
+}
+
+// splitOne is [splitter.split] for a text of one record.
+func (s *splitter) splitOne(d dialect, text []byte, fields []field) (count, next int, _ flaw) {
+	s.reset(d, text)
+	return s.split(0, fields)
+}
+
+// closeQuote is the function of that name for the field that opens at
+// specials[0], with a shortcut for one that has no special byte in it.
+func (s *splitter) closeQuote(start int, specials []int32) (closed int, doubled bool) {
+	if len(specials) > 2 && s.text[specials[1]] == quote && s.text[specials[2]] != quote {
+		return int(specials[1]) + 1, false
+	}
+	return closeQuote(s.text, start+1)
+}
+
+func flawAt(c byte, f field) flaw {
+	switch {
+	case f.quoted:
+		return textAfterQuote
+	case c == quote:
+		return bareQuote
+	}
+	return strayLineEnd
 }
 
 // appendUndoubled appends a quoted value with its quotes written once.

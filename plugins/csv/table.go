@@ -50,6 +50,7 @@ type row struct {
 func readTable(d dialect, head textfile.Head, start, most int) *table {
 	t, text := &table{dialect: d}, head.Text
 	var fields []field
+	var s splitter
 	widths := map[int]int{}
 	for gap := false; start < len(text) && len(t.rows) < most; {
 		if end := d.emptyRow(text, start, head.Whole); end > start {
@@ -60,13 +61,14 @@ func readTable(d dialect, head textfile.Head, start, most int) *table {
 		if r.end < 0 {
 			break
 		}
+		line := text[start:r.end]
 		var count int
-		if count, _, r.flaw = d.split(text[:r.end], start, fields); r.flaw == flawless {
+		if count, _, r.flaw = s.splitOne(d, line, fields); r.flaw == flawless {
 			if count = min(count, maxColumns+1); count > len(fields) {
 				fields = make([]field, count)
-				d.split(text[:r.end], start, fields)
+				s.splitOne(d, line, fields)
 			}
-			r.setCells(text, fields[:count])
+			r.setCells(line, fields[:count])
 			if widths[count]++; widths[count] > widths[t.width] || widths[count] == widths[t.width] && t.width == 1 {
 				t.width = count
 			}
@@ -132,7 +134,8 @@ func (s *syntax) tryDialect(d dialect, head textfile.Head, start int) *table {
 	}
 	if s.hasHeader() && d.Delimiter != ' ' && bytes.Contains(head.Text, []byte{d.Delimiter, ' '}) {
 		t := read(true)
-		if t.columns() > 1 && t.rows[t.header].filled > 1 && !slices.ContainsFunc(t.rows[t.header:], func(r row) bool { return r.tight }) {
+		if t.columns() > 1 && slices.ContainsFunc(t.rows[t.header+1:], func(r row) bool { return r.filled > 1 }) &&
+			!slices.ContainsFunc(t.rows[t.header:], func(r row) bool { return r.tight }) {
 			return t
 		}
 	}

@@ -2,11 +2,8 @@ package csv
 
 import (
 	"context"
-	"encoding/binary"
-	"slices"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
@@ -14,9 +11,6 @@ import (
 	"github.com/millrace/millrace/plugins/internal/textfile"
 	"github.com/millrace/millrace/plugins/property"
 )
-
-// formulaStarts are the characters by which a spreadsheet knows a formula.
-const formulaStarts = "=+-@\t\r\n"
 
 // writer implements artifact.FileWriter.
 type writer struct {
@@ -110,70 +104,4 @@ func (w *writer) blame(batch record.Batch, cause error) error {
 		}
 	}
 	return fault.Fatal.Wrap(cause)
-}
-
-func (w *writer) appendRows(dst []byte, batch record.Batch, columns []outColumn) []byte {
-	const sampleRows = 16
-	rows, start, delimiter, crlf := batch.Len(), len(dst), w.delimiter, w.config.LineEnd == "crlf"
-	for row := range rows {
-		if row == sampleRows {
-			// Room for rows like the first, within reason, spares growing by steps.
-			dst = slices.Grow(dst, min((len(dst)-start)/sampleRows*(rows+rows/8-sampleRows), 4<<20))
-		}
-		for i := range columns {
-			c := &columns[i]
-			switch value, present := batch[c.index].At(row); {
-			case c.bare || !present:
-				dst = append(dst, value...)
-			case c.guarded && isFormula(value):
-				dst = appendText(dst, "'"+value, delimiter)
-			default:
-				dst = appendText(dst, value, delimiter)
-			}
-			dst = append(dst, delimiter)
-		}
-		if dst = dst[:len(dst)-1]; crlf {
-			dst = append(dst, '\r')
-		}
-		dst = append(dst, '\n')
-	}
-	return dst
-}
-
-func isFormula(value string) bool {
-	value = strings.TrimLeft(value, " ")
-	return value != "" && strings.IndexByte(formulaStarts, value[0]) >= 0
-}
-
-func appendText(dst []byte, value string, delimiter byte) []byte {
-	if !needsQuotes(value, delimiter) {
-		return append(dst, value...)
-	}
-	dst = append(dst, quote)
-	for {
-		n := strings.IndexByte(value, quote)
-		if n < 0 {
-			return append(append(dst, value...), quote)
-		}
-		dst, value = append(append(dst, value[:n+1]...), quote), value[n+1:]
-	}
-}
-
-func needsQuotes(value string, delimiter byte) bool {
-	text, at := unsafe.Slice(unsafe.StringData(value), len(value)), 0
-	if last := len(text) - 8; last >= 0 {
-		delimiters := uint64(delimiter) * lowBits
-		for at < last && specials(binary.LittleEndian.Uint64(text[at:]), delimiters) == 0 {
-			at += 8
-		}
-		if at >= last && specials(binary.LittleEndian.Uint64(text[last:]), delimiters) == 0 {
-			return false
-		}
-	}
-	for _, c := range text[min(at, len(text)):] {
-		if isSpecial(c, delimiter) {
-			return true
-		}
-	}
-	return value == ""
 }

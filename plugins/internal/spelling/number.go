@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strings"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/millrace/millrace/core/record"
 )
@@ -28,36 +27,6 @@ var (
 	errNotComma   = errors.New("has a decimal point, but the column is read with a decimal comma; mend the value, or set `decimal-mark: point`")
 	errExponent   = errors.New("a whole number with an exponent has probably lost digits in a spreadsheet; export it in full")
 )
-
-// IsInt reports whether text is surely a canonical int.
-func IsInt(text string) bool {
-	if len(text) > 1 && text[0] == '-' && text[1] != '0' {
-		text = text[1:]
-	}
-	return uint(len(text)-1) < 18 && digits(text) == len(text) && (text[0] != '0' || len(text) == 1)
-}
-
-// IsDecimal reports whether text is surely a canonical decimal that means, under
-// m, what it says.
-func (m Mark) IsDecimal(text string) bool {
-	negative := len(text) > 1 && text[0] == '-'
-	if negative {
-		text = text[1:]
-	}
-	whole := digits(text)
-	if whole == 0 || len(text) > 40 {
-		return false
-	}
-	if text[0] == '0' && (whole > 1 || negative && strings.Trim(text, "0.") == "") {
-		return false
-	}
-	if whole == len(text) {
-		return true
-	}
-	places := len(text) - whole - 1
-	return text[whole] == '.' && places > 0 && digits(text[whole+1:]) == places &&
-		m != Comma && (m != UnknownMark || places != 3)
-}
 
 // number is a number less its sign, currency symbol and exponent.
 type number struct {
@@ -158,9 +127,9 @@ func (c Convention) appendNumber(dst []byte, kind record.Kind, text string) ([]b
 		return dst, errTwoNumbers
 	}
 	out := n.append(dst, mark)
-	plain := unsafe.String(&out[len(dst)], len(out)-len(dst))
+	plain := out[len(dst):]
 	if kind == record.KindDecimal && Point.IsDecimal(plain) || kind == record.KindInt && IsInt(plain) {
 		return out, nil
 	}
-	return appendNormal(dst, kind, plain)
+	return appendNormal(dst, kind, string(plain))
 }

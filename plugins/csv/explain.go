@@ -1,0 +1,62 @@
+package csv
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+)
+
+var (
+	errNotUTF8    = errors.New("the text is not UTF-8; set `encoding` to the file's character set, such as windows-1252")
+	errNotEncoded = errors.New("the text has bytes that its `encoding` does not have; set that to the file's character set")
+)
+
+func (l *layout) checkEncoding(text []byte) error {
+	switch {
+	case !utf8.Valid(text):
+		return errNotUTF8
+	case l.Converted && bytes.ContainsRune(text, utf8.RuneError):
+		return errNotEncoded
+	}
+	return nil
+}
+
+// explain says why a record cannot be split into the layout's fields. It sees
+// that record alone, so its words do not depend on the cut.
+func (l *layout) explain(s *splitter, text []byte) error {
+	if len(text) > maxRecord {
+		return fmt.Errorf("the record is longer than %d MiB", maxRecord>>20)
+	}
+	count, at, flaw := s.splitOne(l.dialect, text, nil)
+	if flaw == flawless {
+		hint := "a line may be cut short, or not be a record"
+		if count > len(l.Columns) {
+			hint = fmt.Sprintf("put a value that holds %q in quotes", string(rune(l.Delimiter)))
+		}
+		if l.Single {
+			hint += ", or set `skip-lines` if the first line is a title"
+		}
+		return fmt.Errorf("expected %d fields, found %d; %s", len(l.Columns), count, hint)
+	}
+	where := fmt.Sprintf("field %d", count+1)
+	if count < len(l.Columns) {
+		where = fmt.Sprintf("column %q", l.Columns[count].Name)
+	}
+	if lines := l.lines(text[:at]); lines > 0 {
+		where += fmt.Sprintf(", in line %d of the record", lines+1)
+	}
+	return fmt.Errorf("%s: %s", where, flaw)
+}
+
+func (f flaw) String() string {
+	switch f {
+	case bareQuote:
+		return `a quote inside an unquoted value; put the value in quotes, and write its own as ""`
+	case strayLineEnd:
+		return "a line break of another kind than the file's; put the value in quotes, or end all lines alike"
+	case neverClosed:
+		return fmt.Sprintf("a quote opens and is not closed at the end of a field within %d MiB; close it or remove it", maxRecord>>20)
+	}
+	return `text after the closing quote; write a quote inside a value as ""`
+}
