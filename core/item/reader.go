@@ -18,9 +18,10 @@ import (
 // A Reader that is not a [Stream] is restarted by reading the committed items
 // again and dropping them, so it must return the same items each time.
 type Reader[T any] interface {
-	// Read returns the next item, or io.EOF at the end. For a record that it
-	// has passed but cannot return, it returns a [BadRecord] error, which the
-	// job may skip. Any other error is retried or fails the step.
+	// Read returns the next item, or io.EOF itself at the end: a wrapped one is
+	// a broken connection. For a record that it has passed but cannot return,
+	// it returns a [BadRecord] error, which the job may skip. Any other error
+	// is retried or fails the step.
 	Read(ctx context.Context) (T, error)
 }
 
@@ -34,7 +35,7 @@ type ChunkReader[T any] interface {
 // BadRecord returns the error of one unreadable record. place says where it is,
 // as in "in.csv:12", and raw is its text. An err without a class gets fault.Parse.
 func BadRecord(place, raw string, err error) error {
-	if len(fault.ClassOf(err)) == 1 {
+	if fault.ClassOf(err).Name() == fault.Any.Name() {
 		err = fault.Parse.Wrap(err)
 	}
 	return &badRecord{artifact.Origin{Place: place, Raw: []byte(raw)}, err}
@@ -86,7 +87,10 @@ type reader[T any] struct {
 	stream Stream
 	layout *record.Layout[T]
 	passed int64
-	held   error // what ended the previous cut, to be returned next
+	// cut holds what was read until it is returned, so that a Next which fails
+	// or panics on the way can be repeated and loses nothing.
+	cut  artifact.Cut
+	held error // what ended the cut, to be returned after it
 }
 
 func (r *reader[T]) Schema(context.Context) (record.Schema, error) { return r.layout.Schema(), nil }
@@ -96,53 +100,89 @@ func (r *reader[T]) Open(ctx context.Context, start artifact.Start) error {
 		return r.stream.Open(ctx, start.Position)
 	}
 	for committed := executioncontext.Get[int64](start.Position, passedKey); r.passed < committed; {
-		items, err := r.read(ctx, int(min(committed-r.passed, readStep)))
+		items, err := r.some(ctx, int(min(committed-r.passed, readStep)))
 		r.passed += int64(len(items))
-		if _, bad := errors.AsType[*badRecord](err); bad {
+		switch _, bad := errors.AsType[*badRecord](err); {
+		case err == nil:
+		case r.passed == committed:
+			r.held = err // it stands after the committed records
+		case bad:
 			r.passed++
-		} else if errors.Is(err, io.EOF) && r.passed < committed {
+		case err == io.EOF: //nolint:errorlint // a wrapped EOF is not the end
 			return fault.Fatal.Errorf("the input ends after %d records, but %d are committed; restore it, or start over with --new", r.passed, committed)
-		} else if err != nil && !errors.Is(err, io.EOF) {
+		default:
 			return fmt.Errorf("pass over the %d committed records: %w", committed, err)
 		}
 	}
 	return nil
 }
 
-func (r *reader[T]) Next(ctx context.Context, limit artifact.Limit) (artifact.Cut, error) {
-	cut := artifact.Cut{Batch: record.NewBatch(r.layout.Schema(), min(limit.Records, readStep))}
-	for r.held == nil && cut.Count < limit.Records && builtSize(cut.Batch) < limit.Bytes && ctx.Err() == nil {
-		items, err := r.read(ctx, min(limit.Records-cut.Count, readStep))
-		if len(items) == 0 && err == nil {
-			err = io.ErrNoProgress
-		}
-		for i := range items {
-			if err := r.layout.Append(cut.Batch, &items[i]); err != nil {
-				cut.Bad = append(cut.Bad, artifact.BadRecord{Failure: artifact.Fail(cut.Count, fault.Parse.Wrap(err))})
-			}
-			cut.Count++
-		}
-		if bad, ok := errors.AsType[*badRecord](err); ok {
-			cut.Bad = append(cut.Bad, artifact.BadRecord{Failure: artifact.Fail(cut.Count, err), Origin: bad.origin})
-			cut.Count++
-		} else {
-			r.held = err
-		}
+// some reads up to limit items, and holds the typed reader to its contract.
+func (r *reader[T]) some(ctx context.Context, limit int) ([]T, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
+	items, err := r.read(ctx, limit)
+	if len(items) > limit || len(items) == 0 && err == nil {
+		return nil, fault.Fatal.Errorf("ReadChunk returned %d items, and was asked for 1 to %d", len(items), limit)
+	}
+	return items, err
+}
+
+func (r *reader[T]) Next(ctx context.Context, limit artifact.Limit) (artifact.Cut, error) {
+	r.fill(ctx, limit)
+	cut := r.cut
 	if cut.Count == 0 {
 		err := r.held
-		if r.held = nil; err == nil {
-			err = ctx.Err()
-		}
+		r.held = nil
 		return artifact.Cut{}, err
 	}
 	var err error
-	if r.passed += int64(cut.Count); r.stream != nil {
-		cut.Position, err = r.stream.Checkpoint(ctx)
-	} else {
-		cut.Position = executioncontext.New(executioncontext.Set(passedKey, r.passed))
+	if cut.Position, err = r.position(ctx, r.passed+int64(cut.Count)); err != nil {
+		return artifact.Cut{}, fmt.Errorf("checkpoint: %w", err)
 	}
-	return cut, err
+	r.cut, r.passed = artifact.Cut{}, r.passed+int64(cut.Count)
+	return cut, nil
+}
+
+// fill reads until the cut has reached the limit or an error is held.
+func (r *reader[T]) fill(ctx context.Context, limit artifact.Limit) {
+	cut := &r.cut
+	if cut.Batch == nil {
+		cut.Batch = record.NewBatch(r.layout.Schema(), min(limit.Records, readStep))
+	}
+	for {
+		// A Stream's checkpoint lies past a bad record, so that joins this cut
+		// even if the cut is full.
+		if bad, ok := errors.AsType[*badRecord](r.held); ok {
+			r.refuse(r.held, bad.origin)
+			r.held = nil
+		}
+		if r.held != nil || cut.Count >= limit.Records || builtSize(cut.Batch) >= limit.Bytes {
+			return
+		}
+		var items []T
+		items, r.held = r.some(ctx, min(limit.Records-cut.Count, readStep))
+		for i := range items {
+			if err := r.layout.Append(cut.Batch, &items[i]); err != nil {
+				r.refuse(fault.Parse.Wrap(err), artifact.Origin{})
+			} else {
+				cut.Count++
+			}
+		}
+	}
+}
+
+func (r *reader[T]) refuse(err error, origin artifact.Origin) {
+	r.cut.Bad = append(r.cut.Bad, artifact.BadRecord{Failure: artifact.Fail(r.cut.Count, err), Origin: origin})
+	r.cut.Count++
+}
+
+func (r *reader[T]) position(ctx context.Context, passed int64) (executioncontext.Context, error) {
+	if r.stream != nil {
+		return r.stream.Checkpoint(ctx)
+	}
+	return executioncontext.New(executioncontext.Set(passedKey, passed)), nil
 }
 
 func builtSize(batch record.Batch) (size int) {

@@ -12,6 +12,7 @@ import (
 	"unsafe"
 
 	"github.com/millrace/millrace/core/decimal"
+	"github.com/millrace/millrace/core/fault"
 )
 
 // codec moves one Go type between text and the memory of a struct's field. It
@@ -226,7 +227,7 @@ func marshalerCodec(t reflect.Type) codec {
 		value, _ := reflect.TypeAssert[textCodable](reflect.NewAt(t, p))
 		return value
 	}
-	return codec{
+	return guarded(codec{
 		kind: KindText, nullable: true,
 		parse: func(text string, into unsafe.Pointer) error { return at(into).UnmarshalText([]byte(text)) },
 		append: func(c *Column, from unsafe.Pointer) error {
@@ -236,11 +237,11 @@ func marshalerCodec(t reflect.Type) codec {
 			}
 			return err
 		},
-	}
+	})
 }
 
 func jsonCodec(t reflect.Type) codec {
-	return codec{
+	return guarded(codec{
 		kind: KindJSON, nullable: true,
 		parse: func(text string, into unsafe.Pointer) error {
 			// Numbers in untyped places keep their digits.
@@ -265,5 +266,20 @@ func jsonCodec(t reflect.Type) codec {
 			}
 			return nil
 		},
+	})
+}
+
+// guarded is for a codec that calls the type's own methods. Their panic becomes
+// an error, so that it cannot leave a record half appended.
+func guarded(inner codec) codec {
+	outer := inner
+	outer.parse = func(text string, into unsafe.Pointer) (err error) {
+		defer fault.Recover(&err)
+		return inner.parse(text, into)
 	}
+	outer.append = func(c *Column, from unsafe.Pointer) (err error) {
+		defer fault.Recover(&err)
+		return inner.append(c, from)
+	}
+	return outer
 }

@@ -12,7 +12,8 @@ import (
 // Error is an artifact's error in a reply.
 type Error struct {
 	fault.Portable
-	// End means io.EOF, and Unsupported means errors.ErrUnsupported.
+	// End means io.EOF itself: a wrapped one is a broken connection, and must
+	// not pass for the end of the input. Unsupported means errors.ErrUnsupported.
 	End         bool `msgpack:"end,omitempty"`
 	Unsupported bool `msgpack:"unsupported,omitempty"`
 	// Property, unless nil, is the path of a mistake in the job file.
@@ -23,7 +24,8 @@ func export(err error) *Error {
 	if err == nil {
 		return nil
 	}
-	e := &Error{Portable: *fault.Export(err), End: errors.Is(err, io.EOF), Unsupported: errors.Is(err, errors.ErrUnsupported)}
+	e := &Error{Portable: *fault.Export(err), Unsupported: errors.Is(err, errors.ErrUnsupported)}
+	e.End = err == io.EOF //nolint:errorlint // see End
 	if mistake, ok := errors.AsType[*property.Error](err); ok {
 		// The other end puts the path in front of the message again.
 		e.Message = strings.Replace(e.Message, mistake.Error(), mistake.Err.Error(), 1)
@@ -41,19 +43,14 @@ func (e *Error) Err() error {
 	switch {
 	case e.Property != nil:
 		return property.At(err, e.Property...)
-	case e.End && (e.Message == "" || e.Message == io.EOF.Error()) && fault.ClassOf(err).Name() == fault.Any.Name():
-		return io.EOF
 	case e.End:
-		return standsFor{err, io.EOF}
+		return io.EOF
 	case e.Unsupported:
-		return standsFor{err, errors.ErrUnsupported}
+		return unsupported{err}
 	}
 	return err
 }
 
-type standsFor struct {
-	error
-	sentinel error
-}
+type unsupported struct{ error }
 
-func (e standsFor) Unwrap() []error { return []error{e.error, e.sentinel} }
+func (e unsupported) Unwrap() []error { return []error{e.error, errors.ErrUnsupported} }
