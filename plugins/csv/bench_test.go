@@ -4,27 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/millrace/millrace/core/artifact"
 )
-
-func ledgerText(rows int, format string) string {
-	random := rand.New(rand.NewPCG(1, 2))
-	memos := []string{`"groceries, 转账 Zürich"`, `"the ""blue"" one"`, "\"two\nlines\""}
-	var text strings.Builder
-	text.WriteString("id,account,booked,amount,currency,memo\n")
-	for id := range rows {
-		memo := fmt.Sprint([]string{"card refund ", "card insurance ", "rent "}[random.IntN(3)], random.IntN(100000))
-		if random.IntN(5) == 0 {
-			memo = memos[random.IntN(len(memos))]
-		}
-		fmt.Fprintf(&text, format, id, random.IntN(1e7), 1+random.IntN(12), 1+random.IntN(28), random.IntN(20000)-4000, random.IntN(100), memo)
-	}
-	return text.String()
-}
 
 func wideText(rows, columns int, value string) string {
 	names := make([]string, columns)
@@ -37,18 +21,16 @@ func wideText(rows, columns int, value string) string {
 // BenchmarkPipeline reports the time per row of cutting, of cutting and
 // decoding, and of those and encoding.
 func BenchmarkPipeline(b *testing.B) {
-	const plain = "%d,%010d,2026-%02d-%02d,%d.%02d,usd,%s\n"
-	ledger := ReaderConfig{Types: types("id:int booked:date amount:decimal")}
+	ledger, text := ReaderConfig{Types: ledgerTypes}, ledgerText(b, 100_000)
 	for _, c := range []struct {
 		name    string
 		config  ReaderConfig
 		text    string
 		records int
 	}{
-		{"ledger", ledger, ledgerText(200000, plain), 0},
-		{"chunk10", ledger, ledgerText(200000, plain), 10},
-		{"quoted", ledger, ledgerText(200000, `"%d","%010d","2026-%02d-%02d","%d.%02d","usd",%s`+"\n"), 0},
-		{"local", ledger, ledgerText(200000, `%d,%010d,%02d/%02d/2026,"%d,%02d",usd,%s`+"\n"), 0},
+		{"ledger", ledger, text, 0},
+		{"chunk10", ledger, text, 10},
+		{"local", ledger, strings.NewReplacer(",", ";", ".", ",").Replace(text), 0},
 		{"200columns", ReaderConfig{}, wideText(8000, 200, "value 1"), 0},
 		{"1MBfields", ReaderConfig{}, wideText(8, 2, `"`+strings.Repeat("a long line, of text\n", 50000)+`"`), 0},
 	} {

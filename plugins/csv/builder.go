@@ -28,7 +28,6 @@ type builder struct {
 	// badRows lists the rows of batch that have a bad value.
 	badRows []int
 
-	splitter, explainer splitter
 	// fields holds the block, record after record, and indexes the number of each
 	// in the cut, or -1 once it has failed.
 	fields  []field
@@ -42,7 +41,6 @@ func (b *builder) build(p *plan, raw []byte, records int) (record.Batch, []artif
 	for i := range b.batch {
 		b.batch[i] = record.NewViewColumn(raw, records)
 	}
-	b.splitter.reset(p.dialect, raw)
 	wellEncoded := p.checkEncoding(raw) == nil
 	for at, index := 0, 0; at < len(raw); {
 		at, index = b.splitBlock(at, index, wellEncoded)
@@ -65,7 +63,7 @@ func (b *builder) build(p *plan, raw []byte, records int) (record.Batch, []artif
 
 // forget lets go of the cut, while the builder waits for the next.
 func (b *builder) forget() {
-	b.raw, b.batch, b.failures, b.badRows, b.splitter.text, b.explainer.text = nil, nil, nil, nil, nil, nil
+	b.raw, b.batch, b.failures, b.badRows = nil, nil, nil, nil
 }
 
 func (b *builder) goodRows() []int32 {
@@ -94,16 +92,14 @@ func (b *builder) splitBlock(at, index int, wellEncoded bool) (int, int) {
 		if b.mayBeEmpty(raw[at]) {
 			if end := b.emptyRow(raw, at, true); end > at {
 				at = end
-				b.splitter.seek(at)
 				continue
 			}
 		}
-		count, next, flaw := b.splitter.split(at, fields[:width])
+		count, next, flaw := b.split(raw, at, fields[:width])
 		var err error
 		if flaw != flawless || count != width || next-at > maxRecord {
 			next = b.endOfRecord(raw, at, true)
-			err = b.explain(&b.explainer, raw[at:next])
-			b.splitter.seek(next)
+			err = b.explain(raw[at:next])
 		} else if !wellEncoded {
 			err = b.checkEncoding(raw[at:next])
 		}

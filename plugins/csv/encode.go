@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"encoding/binary"
 	"slices"
 	"strings"
 	"unsafe"
@@ -12,14 +11,11 @@ import (
 const (
 	// formulaStarts are the characters by which a spreadsheet knows a formula.
 	formulaStarts = "=+-@\t\r\n"
-	// shortValue is the longest value that is copied without a call.
-	shortValue = 32
-	sampleRows = 16
+	sampleRows    = 16
 )
 
 func (w *writer) appendRows(dst []byte, batch record.Batch, columns []outColumn) []byte {
 	rows, start, delimiter, crlf := batch.Len(), len(dst), w.delimiter, w.config.LineEnd == "crlf"
-	delimiters := uint64(delimiter) * lowBits
 	for row := range rows {
 		if row == sampleRows {
 			// Room for rows like the first, within reason, spares growing by steps.
@@ -28,39 +24,9 @@ func (w *writer) appendRows(dst []byte, batch record.Batch, columns []outColumn)
 		for i := range columns {
 			c := &columns[i]
 			value, present := batch[c.index].At(row)
-			if n, end := len(value), len(dst); uint(n-1) < shortValue && cap(dst)-end > shortValue && !c.guarded {
-				// The value is copied and checked in overlapping pieces, and
-				// kept unless one of them may need quotes.
-				from, to := bytesOf(value), (*[shortValue + 1]byte)(dst[end:end+shortValue+1])
-				var marks uint64
-				switch {
-				case n >= 8:
-					first, last := binary.LittleEndian.Uint64(from), binary.LittleEndian.Uint64(from[n-8:])
-					binary.LittleEndian.PutUint64(to[:], first)
-					binary.LittleEndian.PutUint64(to[n-8:], last)
-					if !c.bare || n > 16 {
-						a, b := min(8, n-8), min(16, n-8)
-						second, third := binary.LittleEndian.Uint64(from[a:]), binary.LittleEndian.Uint64(from[b:])
-						binary.LittleEndian.PutUint64(to[a:], second)
-						binary.LittleEndian.PutUint64(to[b:], third)
-						marks = maybeSpecials(first, delimiters) | maybeSpecials(second, delimiters) |
-							maybeSpecials(third, delimiters) | maybeSpecials(last, delimiters)
-					}
-				case n >= 4:
-					first, last := binary.LittleEndian.Uint32(from), binary.LittleEndian.Uint32(from[n-4:])
-					binary.LittleEndian.PutUint32(to[:], first)
-					binary.LittleEndian.PutUint32(to[n-4:], last)
-					marks = maybeSpecials(uint64(first)|uint64(last)<<32, delimiters)
-				default:
-					to[0], to[n/2], to[n-1] = from[0], from[n/2], from[n-1]
-					marks = maybeSpecials(uint64(from[0])|uint64(from[n/2])<<8|uint64(from[n-1])<<16, delimiters) << 40
-				}
-				if marks == 0 {
-					to[n], dst = delimiter, dst[:end+n+1]
-					continue
-				}
-			}
-			if present {
+			if c.bare {
+				dst = append(dst, value...)
+			} else if present {
 				dst = c.appendValue(dst, value, delimiter)
 			}
 			dst = append(dst, delimiter)
@@ -96,15 +62,7 @@ func isFormula(value string) bool {
 }
 
 func needsQuotes(value string, delimiter byte) bool {
-	text := bytesOf(value)
-	for ; len(text) >= stride; text = text[stride:] {
-		if specialMask((*[stride]byte)(text), delimiter) != 0 {
-			return true
-		}
-	}
-	var last [stride]byte
-	copy(last[:], text)
-	return value == "" || specialMask(&last, delimiter) != 0
+	return value == "" || nextSpecial(bytesOf(value), 0, delimiter) < len(value)
 }
 
 // bytesOf views text, for reading only.

@@ -24,11 +24,11 @@ func (l *layout) checkEncoding(text []byte) error {
 
 // explain says why a record cannot be split into the layout's fields. It sees
 // that record alone, so its words do not depend on the cut.
-func (l *layout) explain(s *splitter, text []byte) error {
+func (l *layout) explain(text []byte) error {
 	if len(text) > maxRecord {
 		return fmt.Errorf("the record is longer than %d MiB", maxRecord>>20)
 	}
-	count, at, flaw := s.splitOne(l.dialect, text, nil)
+	count, at, flaw := l.split(text, 0, nil)
 	if flaw == flawless {
 		hint := "a line may be cut short, or not be a record"
 		if count > len(l.Columns) {

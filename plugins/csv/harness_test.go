@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/executioncontext"
+	"github.com/millrace/millrace/internal/ledgerdata"
 	"github.com/millrace/millrace/plugins"
 	"github.com/millrace/millrace/plugins/property"
 )
@@ -69,6 +70,14 @@ func types(text string) property.Map[record.Kind] {
 		m = append(m, property.Pair[record.Kind]{Key: name, Value: record.Kind(kind)})
 	}
 	return m
+}
+
+var ledgerTypes = types("id:int booked:date amount:decimal")
+
+func ledgerText(t tester, rows int) string {
+	var text strings.Builder
+	must(t, ledgerdata.Generate(&text, rows, 1))
+	return text.String()
 }
 
 // result is what a lane has read. A good record is its values between bars, with

@@ -50,7 +50,6 @@ type row struct {
 func readTable(d dialect, head textfile.Head, start, most int) *table {
 	t, text := &table{dialect: d}, head.Text
 	var fields []field
-	var s splitter
 	widths := map[int]int{}
 	for gap := false; start < len(text) && len(t.rows) < most; {
 		if end := d.emptyRow(text, start, head.Whole); end > start {
@@ -63,10 +62,10 @@ func readTable(d dialect, head textfile.Head, start, most int) *table {
 		}
 		line := text[start:r.end]
 		var count int
-		if count, _, r.flaw = s.splitOne(d, line, fields); r.flaw == flawless {
+		if count, _, r.flaw = d.split(line, 0, fields); r.flaw == flawless {
 			if count = min(count, maxColumns+1); count > len(fields) {
 				fields = make([]field, count)
-				s.splitOne(d, line, fields)
+				d.split(line, 0, fields)
 			}
 			r.setCells(line, fields[:count])
 			if widths[count]++; widths[count] > widths[t.width] || widths[count] == widths[t.width] && t.width == 1 {

@@ -28,8 +28,8 @@ func bind(t tester, config WriterConfig, schema record.Schema) (artifact.FileWri
 }
 
 func TestACleanFileIsWrittenAsItWasRead(t *testing.T) {
-	text := ledgerText(5000, "%d,%010d,2026-%02d-%02d,%d.%02d,usd,%s\n")
-	f := newFolder(t, ReaderConfig{Types: types("id:int booked:date amount:decimal")}, text)
+	text := ledgerText(t, 5000)
+	f := newFolder(t, ReaderConfig{Types: ledgerTypes}, text)
 	r, schema := f.reader(t), f.schema(t)
 	must(t, r.Open(t.Context(), artifact.Start{Schema: schema}))
 	cut, err := r.Next(t.Context(), artifact.Limit{})
