@@ -63,7 +63,7 @@ func (b *builder) build(p *plan, raw []byte, records int) (record.Batch, []artif
 
 // forget lets go of the cut, while the builder waits for the next.
 func (b *builder) forget() {
-	b.raw, b.batch, b.failures, b.badRows = nil, nil, nil, nil
+	*b = builder{fields: b.fields, indexes: b.indexes}
 }
 
 func (b *builder) goodRows() []int32 {
@@ -90,7 +90,7 @@ func (b *builder) splitBlock(at, index int, wellEncoded bool) (int, int) {
 	b.fields, b.indexes = slices.Grow(b.fields[:0], most*width)[:most*width], b.indexes[:0]
 	for fields := b.fields; at < len(raw) && len(b.indexes) < most; {
 		if b.mayBeEmpty(raw[at]) {
-			if end := b.emptyRow(raw, at, true); end > at {
+			if end, rows := b.skipEmptyRows(raw, at, true); rows > 0 {
 				at = end
 				continue
 			}
@@ -101,7 +101,7 @@ func (b *builder) splitBlock(at, index int, wellEncoded bool) (int, int) {
 			next = b.endOfRecord(raw, at, true)
 			err = b.explain(raw[at:next])
 		} else if !wellEncoded {
-			err = b.checkEncoding(raw[at:next])
+			err = b.checkFieldEncoding(raw, fields[:width])
 		}
 		if err != nil {
 			b.fail(index, err)

@@ -16,9 +16,11 @@ import (
 
 // decoder implements artifact.Decoder.
 type decoder struct {
-	latest   atomic.Pointer[plan]
-	builders sync.Pool
+	latest atomic.Pointer[plan]
 }
+
+// builders is shared by all decoders, since a step may make one for each of many ranges.
+var builders = sync.Pool{New: func() any { return new(builder) }}
 
 // plan is a layout matched with a schema.
 type plan struct {
@@ -92,6 +94,15 @@ func parseStamp(format, raw []byte) (textfile.Stamp, error) {
 	return stamp, fault.Fatal.Wrap(err)
 }
 
+// orBlankLine gives its line end back to the Origin of a NULL in a single
+// column, which has no other bytes.
+func (d *dialect) orBlankLine(raw []byte) []byte {
+	if len(raw) == 0 && d.Single {
+		return []byte{d.Newline}
+	}
+	return raw
+}
+
 // Decode implements artifact.Decoder.
 func (d *decoder) Decode(_ context.Context, schema record.Schema, format, raw []byte) (record.Batch, []artifact.Failure, error) {
 	stamp, err := parseStamp(format, raw)
@@ -102,14 +113,9 @@ func (d *decoder) Decode(_ context.Context, schema record.Schema, format, raw []
 	if err != nil {
 		return nil, nil, fault.Fatal.Errorf("%s: %w", stamp.File, err)
 	}
-	if len(raw) == 0 && p.Single {
-		raw = []byte{p.Newline} // the Origin of a NULL
-	}
-	b, ok := d.builders.Get().(*builder)
-	if !ok {
-		b = new(builder)
-	}
-	defer d.builders.Put(b)
+	raw = p.orBlankLine(raw)
+	b, _ := builders.Get().(*builder)
+	defer builders.Put(b)
 	batch, failures := b.build(p, raw, min(stamp.Records, len(raw)/max(len(schema), 1)+1))
 	return batch, failures, nil
 }
@@ -124,18 +130,12 @@ func (d *decoder) Locate(_ context.Context, format, raw []byte, indexes []int) (
 	if err != nil {
 		return nil, fault.Fatal.Wrap(err)
 	}
-	if len(raw) == 0 && l.Single {
-		raw = []byte{l.Newline}
-	}
-	stamp.Records = 1
+	raw, stamp.Records = l.orBlankLine(raw), 1
 	origins := make([]artifact.Origin, len(indexes))
 	passed := 0
 	for i, index := range indexes {
 		before := l.Scan(raw, true, index-passed, len(raw))
-		start := before.Bytes
-		for end := -1; end != start && start < len(raw); start = l.emptyRow(raw, start, true) {
-			end = start
-		}
+		start, _ := l.skipEmptyRows(raw, before.Bytes, true)
 		if index < passed || before.Records != index-passed || start == len(raw) {
 			return nil, fault.Fatal.Errorf("%s: the chunk has no record %d", stamp.Place(), index)
 		}

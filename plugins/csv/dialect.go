@@ -34,8 +34,8 @@ func (d *dialect) Scan(text []byte, final bool, records, goal int) textfile.Span
 	unquoted := 0 // text[at:unquoted] has no quote
 	for at < len(text) && span.Records < records && span.Bytes < goal {
 		if d.mayBeEmpty(text[at]) {
-			if end := d.emptyRow(text, at, final); end > at {
-				at, ignored = end, ignored+1
+			if end, rows := d.skipEmptyRows(text, at, final); rows > 0 {
+				at, ignored = end, ignored+rows
 				continue
 			}
 		}
@@ -174,24 +174,23 @@ func (d *dialect) trimLineEnd(text []byte) []byte {
 	return bytes.TrimRight(bytes.TrimSuffix(text, []byte{d.Newline}), "\r")
 }
 
+// mayBeEmpty spares most records the call of [dialect.skipEmptyRows].
 func (d *dialect) mayBeEmpty(first byte) bool { return first <= ' ' || first == d.Delimiter }
 
-// emptyRow returns the end of the line at start if it is to be ignored, and
-// otherwise start.
-func (d *dialect) emptyRow(text []byte, start int, final bool) int {
+// skipEmptyRows passes over the lines from start on that are to be ignored, and
+// counts them.
+func (d *dialect) skipEmptyRows(text []byte, start int, final bool) (next, rows int) {
 	if d.Single {
-		return start
+		return start, 0
 	}
 	for at := start; at < len(text); at++ {
-		switch c := text[at]; {
-		case c == d.Newline:
-			return at + 1
-		case c == d.Delimiter && d.KeepEmpty, c != d.Delimiter && c != ' ' && c != '\t' && c != '\r':
-			return start
+		c := text[at]
+		if c == d.Delimiter && d.KeepEmpty || c != d.Delimiter && c != ' ' && c != '\t' && c != '\r' && c != d.Newline {
+			break
+		}
+		if c == d.Newline || final && at == len(text)-1 {
+			start, rows = at+1, rows+1
 		}
 	}
-	if final {
-		return len(text)
-	}
-	return start
+	return start, rows
 }

@@ -11,9 +11,11 @@ import (
 const (
 	// formulaStarts are the characters by which a spreadsheet knows a formula.
 	formulaStarts = "=+-@\t\r\n"
-	sampleRows    = 16
+	// sampleRows is how many rows are written before the size of all is estimated.
+	sampleRows = 16
 )
 
+// appendRows appends those columns of the batch as UTF-8 text.
 func (w *writer) appendRows(dst []byte, batch record.Batch, columns []outColumn) []byte {
 	rows, start, delimiter, crlf := batch.Len(), len(dst), w.delimiter, w.config.LineEnd == "crlf"
 	for row := range rows {
@@ -43,7 +45,8 @@ func (c *outColumn) appendValue(dst []byte, value string, delimiter byte) []byte
 	if c.guarded && isFormula(value) {
 		value = "'" + value
 	}
-	if !needsQuotes(value, delimiter) {
+	// Empty text is quoted, to tell it from NULL.
+	if value != "" && !hasSpecial(bytesOf(value), delimiter) {
 		return append(dst, value...)
 	}
 	dst = append(dst, quote)
@@ -59,10 +62,6 @@ func (c *outColumn) appendValue(dst []byte, value string, delimiter byte) []byte
 func isFormula(value string) bool {
 	value = strings.TrimLeft(value, " ")
 	return value != "" && strings.IndexByte(formulaStarts, value[0]) >= 0
-}
-
-func needsQuotes(value string, delimiter byte) bool {
-	return value == "" || nextSpecial(bytesOf(value), 0, delimiter) < len(value)
 }
 
 // bytesOf views text, for reading only.

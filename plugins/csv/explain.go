@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"unicode/utf8"
+
+	"github.com/millrace/millrace/core/record"
 )
 
 var (
@@ -22,6 +24,25 @@ func (l *layout) checkEncoding(text []byte) error {
 	return nil
 }
 
+// checkFieldEncoding blames the first field of a record that is badly encoded.
+func (l *layout) checkFieldEncoding(text []byte, fields []field) error {
+	for i, f := range fields {
+		if err := l.checkEncoding(text[f.start:f.end]); err != nil {
+			return l.blame(i, text[f.start:f.end], err)
+		}
+	}
+	return nil
+}
+
+// blame names the column and the value of field i in err.
+func (l *layout) blame(i int, value []byte, err error) error {
+	c := unnamed(i)
+	if i < len(l.Columns) {
+		c = l.Columns[i]
+	}
+	return &record.ValueError{Column: c.Name, Value: string(value), Err: err}
+}
+
 // explain says why a record cannot be split into the layout's fields. It sees
 // that record alone, so its words do not depend on the cut.
 func (l *layout) explain(text []byte) error {
@@ -30,23 +51,25 @@ func (l *layout) explain(text []byte) error {
 	}
 	count, at, flaw := l.split(text, 0, nil)
 	if flaw == flawless {
-		hint := "a line may be cut short, or not be a record"
-		if count > len(l.Columns) {
-			hint = fmt.Sprintf("put a value that holds %q in quotes", string(rune(l.Delimiter)))
-		}
-		if l.Single {
-			hint += ", or set `skip-lines` if the first line is a title"
-		}
-		return fmt.Errorf("expected %d fields, found %d; %s", len(l.Columns), count, hint)
+		return l.wrongWidth(l.trimLineEnd(text), count)
 	}
-	where := fmt.Sprintf("field %d", count+1)
-	if count < len(l.Columns) {
-		where = fmt.Sprintf("column %q", l.Columns[count].Name)
-	}
+	err := errors.New(flaw.String())
 	if lines := l.lines(text[:at]); lines > 0 {
-		where += fmt.Sprintf(", in line %d of the record", lines+1)
+		err = fmt.Errorf("in line %d of the record: %w", lines+1, err)
 	}
-	return fmt.Errorf("%s: %s", where, flaw)
+	// Where the value ends is what is in doubt, so the rest of the record is shown.
+	return l.blame(count, l.trimLineEnd(text[at:]), err)
+}
+
+func (l *layout) wrongWidth(text []byte, fields int) error {
+	hint := "the line may be cut short, or not be a record"
+	if fields > len(l.Columns) {
+		hint = fmt.Sprintf("put a value that holds %q in quotes", string(rune(l.Delimiter)))
+	}
+	if l.Single {
+		hint += ", or set `skip-lines` if the first line is a title"
+	}
+	return fmt.Errorf("expected %d fields, found %d in %.200q; %s", len(l.Columns), fields, text, hint)
 }
 
 func (f flaw) String() string {

@@ -1,6 +1,9 @@
 package csv
 
-import "bytes"
+import (
+	"bytes"
+	"math/bits"
+)
 
 // field is where a value stands in the text, less its quotes.
 type field struct {
@@ -26,8 +29,13 @@ const (
 // flaw, it returns the number and the start of the field that has it. text is
 // less than 2 GiB.
 func (d *dialect) split(text []byte, at int, fields []field) (count, next int, _ flaw) {
-	for ; ; count++ {
-		end := nextSpecial(text, at, d.Delimiter)
+	for {
+		end := at
+		if at < len(text) && text[at] != quote {
+			var simple int
+			simple, at, end = d.splitSimple(text, at, fields[min(count, len(fields)):])
+			count += simple
+		}
 		f := field{start: int32(at), end: int32(end)}
 		if end == at && end < len(text) && text[end] == quote {
 			if end, f.doubled = closeQuote(text, at+1); end < 0 {
@@ -44,8 +52,28 @@ func (d *dialect) split(text []byte, at int, fields []field) (count, next int, _
 			}
 			return count, at, flawAt(text[end], f)
 		}
-		if at = end + 1; d.Padded && at < len(text) && text[at] == ' ' {
+		if at, count = end+1, count+1; d.Padded && at < len(text) && text[at] == ' ' {
 			at++
+		}
+	}
+}
+
+// splitSimple fills fields from text[at] on, as long as they are unquoted and
+// end in a lone delimiter. It returns how many there were, the start of the
+// next, and the first special byte from there on, or len(text).
+func (d *dialect) splitSimple(text []byte, at int, fields []field) (count, start, special int) {
+	delimiter := d.Delimiter
+	if d.Padded {
+		fields = nil
+	}
+	for window := at; ; window += windowBytes {
+		for mask := specialMask(text[window:], delimiter); mask != 0; mask &= mask - 1 {
+			end := window + bits.TrailingZeros64(mask)
+			if end >= len(text) || text[end] != delimiter || count >= len(fields) {
+				return count, at, end
+			}
+			fields[count] = field{start: int32(at), end: int32(end)}
+			at, count = end+1, count+1
 		}
 	}
 }

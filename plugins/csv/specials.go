@@ -1,42 +1,55 @@
 package csv
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
+import "encoding/binary"
+
+// The special bytes are the delimiter, the quote, CR and LF: those that end an
+// unquoted value, and so those for which a value needs quotes. They are all
+// ASCII, and are looked for eight at a time.
 
 const (
-	lowBits  = 0x0101010101010101
-	highBits = 0x8080808080808080
+	eachByte = 0x0101010101010101
+	highBits = 0x80 * eachByte
+	lowBits  = 0x7f * eachByte
+	// windowBytes is as many bytes as a mask has bits.
+	windowBytes = 64
 )
 
-// isSpecial reports whether c ends an unquoted value, and so whether a value
-// that holds c needs quotes.
-func isSpecial(c, delimiter byte) bool {
-	return c == delimiter || c == quote || c == '\n' || c == '\r'
+// specialsOf sets the high bit of each special byte of word, and no other bit.
+func specialsOf(word uint64, delimiter byte) uint64 {
+	// Adding lowBits carries into the high bit of each byte that differs.
+	low := word & lowBits
+	differs := (low ^ uint64(delimiter)*eachByte + lowBits) & (low ^ quote*eachByte + lowBits) &
+		(low ^ '\n'*eachByte + lowBits) & (low ^ '\r'*eachByte + lowBits)
+	return highBits &^ (differs | word)
 }
 
-// suspects is 0 if none of the eight bytes of word is special. Otherwise its
-// lowest bit is in the first byte that is special or a low control character.
-func suspects(word uint64, delimiter byte) uint64 {
-	return ((word ^ uint64(delimiter)*lowBits - lowBits) | (word ^ quote*lowBits - lowBits) | (word - ('\r'+1)*lowBits)) &^ word & highBits
+// specialMask has bit i set if text[i] is special or past the end of text.
+func specialMask(text []byte, delimiter byte) uint64 {
+	if len(text) < windowBytes {
+		var padded [windowBytes]byte
+		copy(padded[:], text)
+		return specialMask(padded[:], delimiter) | ^uint64(0)<<len(text)
+	}
+	const gather = 0x0002040810204081 // moves the high bits into the top byte
+	window := (*[windowBytes]byte)(text)
+	eight := func(i int) uint64 {
+		return specialsOf(binary.LittleEndian.Uint64(window[i:]), delimiter) * gather >> 56 << i
+	}
+	return eight(0) | eight(8) | eight(16) | eight(24) | eight(32) | eight(40) | eight(48) | eight(56)
 }
 
-// nextSpecial returns the index of the first special byte from text[at] on, or len(text).
-func nextSpecial(text []byte, at int, delimiter byte) int {
-	for at+8 <= len(text) {
-		marks := suspects(binary.LittleEndian.Uint64(text[at:at+8]), delimiter)
-		if marks == 0 {
-			at += 8
-			continue
+// hasSpecial reports whether text has a special byte.
+func hasSpecial(text []byte, delimiter byte) bool {
+	var word, found uint64
+	if len(text) < 8 {
+		for _, c := range text {
+			word = word<<8 | uint64(c)
 		}
-		if at += bits.TrailingZeros64(marks) / 8; isSpecial(text[at], delimiter) {
-			return at
-		}
-		at++
+	} else {
+		word = binary.LittleEndian.Uint64(text[len(text)-8:])
 	}
-	for at < len(text) && !isSpecial(text[at], delimiter) {
-		at++
+	for ; len(text) > 8; text = text[8:] {
+		found |= specialsOf(binary.LittleEndian.Uint64(text), delimiter)
 	}
-	return at
+	return found|specialsOf(word, delimiter) != 0
 }

@@ -52,7 +52,7 @@ func readTable(d dialect, head textfile.Head, start, most int) *table {
 	var fields []field
 	widths := map[int]int{}
 	for gap := false; start < len(text) && len(t.rows) < most; {
-		if end := d.emptyRow(text, start, head.Whole); end > start {
+		if end, rows := d.skipEmptyRows(text, start, head.Whole); rows > 0 {
 			start, gap = end, true
 			continue
 		}

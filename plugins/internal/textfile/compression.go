@@ -14,17 +14,16 @@ import (
 // compression is a file format whose members can be joined end to end.
 type compression struct {
 	open func(io.Reader) (io.ReadCloser, error)
-	// packer returns a function that appends text as one member. That function
-	// is safe for concurrent use.
-	packer func() func(dst, text []byte) []byte
+	// pack appends text as one member. It is safe for concurrent use.
+	pack func(dst, text []byte) []byte
 }
 
 func compressionOf(path string) (compression, bool) {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".gz", ".gzip":
-		return compression{openGzip, gzipPacker}, true
+		return compression{openGzip, packGzip}, true
 	case ".zst", ".zstd":
-		return compression{openZstd, zstdPacker}, true
+		return compression{openZstd, packZstd}, true
 	}
 	return compression{}, false
 }
@@ -39,24 +38,25 @@ func openZstd(r io.Reader) (io.ReadCloser, error) {
 	return decoder.IOReadCloser(), nil
 }
 
-func gzipPacker() func(dst, text []byte) []byte {
-	var idle sync.Pool
-	return func(dst, text []byte) []byte {
-		w, ok := idle.Get().(*gzip.Writer)
-		if !ok {
-			w = gzip.NewWriter(nil)
-		}
-		defer idle.Put(w)
-		out := bytes.NewBuffer(dst)
-		w.Reset(out)
-		_, _ = w.Write(text) // a Buffer takes everything
-		_ = w.Close()
-		return out.Bytes()
-	}
+// Compressors are large, so all files share them: a step may have a writer for
+// each of many partitions.
+var (
+	gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
+		// Only a bad option makes NewWriter fail.
+		encoder, _ := zstd.NewWriter(nil, zstd.WithZeroFrames(true), zstd.WithWindowSize(1<<20))
+		return encoder
+	})
+)
+
+func packGzip(dst, text []byte) []byte {
+	w, _ := gzipWriters.Get().(*gzip.Writer)
+	defer gzipWriters.Put(w)
+	out := bytes.NewBuffer(dst)
+	w.Reset(out)
+	_, _ = w.Write(text) // a Buffer takes everything
+	_ = w.Close()
+	return out.Bytes()
 }
 
-func zstdPacker() func(dst, text []byte) []byte {
-	// Only a bad option makes NewWriter fail.
-	encoder, _ := zstd.NewWriter(nil, zstd.WithZeroFrames(true), zstd.WithWindowSize(1<<20))
-	return func(dst, text []byte) []byte { return encoder.EncodeAll(text, dst) }
-}
+func packZstd(dst, text []byte) []byte { return zstdEncoder().EncodeAll(text, dst) }

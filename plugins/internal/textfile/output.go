@@ -36,7 +36,7 @@ func NewOutput(path, encodingName string, bom bool) (*Output, error) {
 		return nil, property.Errorf("bom", "%s has no byte order mark", encodingName)
 	}
 	if c, ok := compressionOf(path); ok {
-		o.pack = c.packer()
+		o.pack = c.pack
 	}
 	return o, nil
 }
