@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 
 	"github.com/millrace/millrace/core/artifact"
@@ -39,13 +38,16 @@ func (r *reader) Next(ctx context.Context, limit artifact.Limit) (artifact.Cut, 
 		return artifact.Cut{}, err
 	}
 	cut, err := artifact.Cut(reply.Result), reply.Error.Err()
-	atEnd := errors.Is(err, io.EOF)
+	atEnd := err == io.EOF //nolint:errorlint // the protocol gives the end as io.EOF itself
 	if err != nil && !atEnd {
 		return artifact.Cut{}, err
 	}
 	if flaw := checkCut(cut, r.schema, atEnd); flaw != nil {
 		r.lost = r.faulty(string(protocol.ReaderNext), flaw)
 		return artifact.Cut{}, r.lost
+	}
+	if len(cut.Format) == 0 {
+		cut.Format = nil // only nil tells the engine that a cut is not raw
 	}
 	return cut, err
 }
