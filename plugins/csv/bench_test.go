@@ -74,6 +74,15 @@ func benchmarkLane(b *testing.B, f folder, limit artifact.Limit, depth int) {
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(rows), "ns/row")
 }
 
+// BenchmarkOpen is what inspecting a file adds to the start of a job.
+func BenchmarkOpen(b *testing.B) {
+	r := newFolder(b, ReaderConfig{Types: ledgerTypes}, ledgerText(b, 1000)).reader(b)
+	b.ReportAllocs()
+	for b.Loop() {
+		must(b, r.Open(b.Context(), artifact.Start{}))
+	}
+}
+
 // BenchmarkRanges splits a file into 100,000 ranges, reads each, and finds them
 // again after an edit.
 func BenchmarkRanges(b *testing.B) {

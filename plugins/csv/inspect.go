@@ -159,15 +159,15 @@ func (s *syntax) learnSpelling(l *layout, body []row) {
 		schema[i].Name = c.Name
 	}
 	_ = setKinds(schema, s.config.Types) // Schema or Fits reports a column that is not there
-	var file spelling.Evidence
 	columns := make([]spelling.Evidence, len(schema))
 	for _, r := range body {
 		for i := 0; len(r.cells) == len(schema) && i < len(schema); i++ {
-			if kind := schema[i].Kind; kind != record.KindText {
-				columns[i].Observe(kind, r.cells[i])
-				file.Observe(kind, r.cells[i])
-			}
+			columns[i].Observe(schema[i].Kind, r.cells[i])
 		}
+	}
+	var file spelling.Evidence
+	for _, evidence := range columns {
+		file.Add(evidence)
 	}
 	var usual spelling.Convention
 	if l.Delimiter == ',' {

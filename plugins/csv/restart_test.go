@@ -103,6 +103,36 @@ func TestResumeAfterAnEdit(t *testing.T) {
 	}
 }
 
+func TestResumeRefusesAnEditThatChangesWhatCommittedValuesMeant(t *testing.T) {
+	f := newFolder(t, ReaderConfig{Types: types("day:date")}, "id,day\n1,03/04/2026\n2,25/04/2026\n")
+	start := artifact.Start{Schema: f.schema(t)}
+	first, err := f.run(t, start, artifact.Limit{Records: 1}, 1)
+	must(t, err)
+	f.put(t, "in.csv", "id,day\n1,03/04/2026\n2,04/25/2026\n")
+	start.Position = first.position
+	_, err = f.run(t, start, artifact.Limit{}, allCuts)
+	wantError(t, err, "another meaning")
+}
+
+// The file is longer than the blocks that it is read in, so records straddle them.
+func TestALedgerReadsTheSameInAnyChunksAndRanges(t *testing.T) {
+	f := newFolder(t, ReaderConfig{Types: ledgerTypes}, ledgerText(t, 12_000))
+	want, schema := f.readAll(t), f.schema(t)
+	for grid, limit := range map[int]artifact.Limit{1: {Records: 777}, 2: {Bytes: 100_000}, 500: {}} {
+		partitions, err := f.reader(t).Partition(t.Context(), grid)
+		if must(t, err); len(partitions) != grid {
+			t.Errorf("%d partitions for a grid of %d", len(partitions), grid)
+		}
+		var got result
+		for _, values := range partitions {
+			part, err := f.run(t, artifact.Start{Schema: schema, Partition: values}, limit, allCuts)
+			must(t, err)
+			got.add(part)
+		}
+		wantSame(t, got, want)
+	}
+}
+
 func TestResumeInAListOfFiles(t *testing.T) {
 	for name, c := range map[string]struct{ put, remove, want string }{
 		"unchanged":      {want: "4|v"},

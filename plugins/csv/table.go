@@ -2,13 +2,10 @@ package csv
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace/core/record"
-	"github.com/millrace/millrace/plugins/internal/spelling"
 	"github.com/millrace/millrace/plugins/internal/textfile"
 )
 
@@ -18,8 +15,7 @@ const (
 	// shapeRows is how many rows are looked at for the delimiter and the header.
 	shapeRows = 100
 	// fewRows is how many rows a head must have, unless it is the whole file.
-	fewRows   = 8
-	maxTitles = 30
+	fewRows = 8
 )
 
 // table is the start of a file, as it reads with one delimiter.
@@ -40,8 +36,9 @@ type row struct {
 	cells  []string
 	flaw   flaw
 	filled int
-	// tight means that some value follows its delimiter without a space.
-	tight bool
+	// spaced means that some value follows its delimiter after a space, and tight
+	// that some unquoted one follows it without.
+	spaced, tight bool
 	// afterGap means that an empty row comes before this one.
 	afterGap bool
 }
@@ -81,7 +78,10 @@ func (r *row) setCells(text []byte, fields []field) {
 	r.cells = make([]string, len(fields))
 	for i, f := range fields {
 		value := text[f.start:f.end]
-		r.tight = r.tight || i > 0 && len(value) > 0 && text[int(f.start)-1-count(f.quoted)] != ' '
+		if i > 0 && len(value) > 0 {
+			spaced := text[int(f.start)-1-count(f.quoted)] == ' '
+			r.spaced, r.tight = r.spaced || spaced, r.tight || !spaced && !f.quoted
+		}
 		if f.doubled {
 			value = appendUndoubled(nil, value)
 		}
@@ -122,8 +122,7 @@ func (s *syntax) chooseTable(head textfile.Head, start int, newline, stated byte
 	return best, nil
 }
 
-// tryDialect reads the head with a delimiter. A space after it is padding if the
-// header has one after each, and so has every row.
+// tryDialect reads the head with a delimiter, and finds out if it is padded.
 func (s *syntax) tryDialect(d dialect, head textfile.Head, start int) *table {
 	read := func(padded bool) *table {
 		d.Padded = padded
@@ -132,13 +131,24 @@ func (s *syntax) tryDialect(d dialect, head textfile.Head, start int) *table {
 		return t
 	}
 	if s.hasHeader() && d.Delimiter != ' ' && bytes.Contains(head.Text, []byte{d.Delimiter, ' '}) {
-		t := read(true)
-		if t.columns() > 1 && slices.ContainsFunc(t.rows[t.header+1:], func(r row) bool { return r.filled > 1 }) &&
-			!slices.ContainsFunc(t.rows[t.header:], func(r row) bool { return r.tight }) {
+		if t := read(true); t.showsPadding() {
 			return t
 		}
 	}
 	return read(false)
+}
+
+// showsPadding reports whether a space follows each delimiter of the header,
+// and of most rows.
+func (t *table) showsPadding() bool {
+	if t.columns() < 2 || !t.rows[t.header].spaced || t.rows[t.header].tight {
+		return false
+	}
+	lead := 0
+	for _, r := range t.rows[t.header+1:] {
+		lead += count(r.spaced && !r.tight) - count(r.tight)
+	}
+	return lead > 0
 }
 
 // columns returns the number of fields in the header or first row.
@@ -186,120 +196,4 @@ func count(yes bool) int {
 		return 1
 	}
 	return 0
-}
-
-// findHeader passes over title rows, on evidence only: a row that it cannot
-// prove to be the header leaves the first row in that place.
-func (s *syntax) findHeader(t *table) {
-	if !s.hasHeader() {
-		return
-	}
-	most := maxTitles
-	if s.config.SkipLines != nil {
-		most = 0
-	}
-	widest, wanted := 0, s.wantedNames() // of the rows above
-	for i, r := range t.rows[:min(len(t.rows), most+1)] {
-		named := len(wanted) > 0 && r.has(wanted)
-		if named && i == 0 {
-			t.named = true
-			if len(r.cells) > 1 || t.width == 1 {
-				return
-			}
-		}
-		if i > 0 && r.filled > widest {
-			if named {
-				t.header, t.named = i, true
-				return
-			}
-			if t.header == 0 && !t.named && t.showsHeader(i, widest) {
-				t.header = i
-			}
-		}
-		widest = max(widest, r.filled)
-	}
-}
-
-func (s *syntax) wantedNames() []string {
-	names := slices.Clone(s.config.Columns)
-	for _, t := range s.config.Types {
-		names = append(names, t.Key)
-	}
-	return names
-}
-
-func (r *row) has(names []string) bool {
-	if len(r.cells) == 0 {
-		return false
-	}
-	cells := make(map[string]bool, len(r.cells))
-	for _, cell := range r.cells {
-		cells[record.Fold(cell)] = true
-	}
-	return !slices.ContainsFunc(names, func(name string) bool { return !cells[record.Fold(name)] })
-}
-
-// showsHeader reports whether the shape of the table shows row i to be its
-// header, below rows that have at most so many values.
-func (t *table) showsHeader(i, above int) bool {
-	r := t.rows[i]
-	if len(r.cells) != t.width || r.filled < 2 || slices.ContainsFunc(r.cells, spelling.IsValue) ||
-		slices.ContainsFunc(t.rows[:i], func(title row) bool { return title.filled == 1 && title.cells[0] == "" }) {
-		return false
-	}
-	heads := false
-	for column, cell := range r.cells {
-		heads = heads || cell != "" && t.holdsValues(column, i+1)
-	}
-	if above > 1 {
-		return heads && r.afterGap
-	}
-	return heads || r.afterGap
-}
-
-// holdsValues reports whether a column has numbers or dates from row i on, and
-// hardly anything else.
-func (t *table) holdsValues(column, i int) bool {
-	values, others := 0, 0
-	for _, r := range t.rows[i:min(len(t.rows), shapeRows)] {
-		switch {
-		case len(r.cells) != t.width || column >= t.width || r.cells[column] == "":
-		case spelling.IsValue(r.cells[column]):
-			values++
-		default:
-			others++
-		}
-	}
-	return values > 4*others
-}
-
-// doubtHeader returns an error if the row in the header's place may be a title
-// or a record, and the job has not said what it is.
-func (s *syntax) doubtHeader(t *table) error {
-	header := t.rows[t.header]
-	switch {
-	case header.flaw != flawless:
-		return fmt.Errorf("the header has a flaw: %s", header.flaw)
-	case t.named:
-		return nil
-	case s.config.SkipLines == nil && t.header+1 < len(t.rows) && len(header.cells) > 1 &&
-		header.cells[len(header.cells)-1] == "" && 2*header.filled <= t.rows[t.header+1].filled:
-		return errors.New("this could be a title, or a header with names missing; set `skip-lines` to the number of lines above the header, even 0")
-	case s.config.Header != nil:
-		return nil
-	}
-	values := 0
-	for column, cell := range header.cells {
-		isYear := len(cell) == 4 && (cell[:2] == "19" || cell[:2] == "20")
-		switch isValue := spelling.IsValue(cell); {
-		case isValue && !isYear:
-			values++
-		case !isValue && cell != "" && t.holdsValues(column, t.header+1):
-			return nil
-		}
-	}
-	if values > 0 {
-		return errors.New("this looks like a record, not a header; set `header: false` and name the `columns`, or set `header: true`")
-	}
-	return nil
 }

@@ -61,46 +61,68 @@ func appendNormal(dst []byte, kind record.Kind, text string) ([]byte, error) {
 	return append(dst, normal...), nil
 }
 
-// Evidence gathers what the values with one reading say of a column.
+// Evidence counts the values of a column that have one reading only.
 type Evidence struct {
-	point, comma, dayFirst, monthFirst bool
+	marks  tally // for a point, and for a comma
+	orders tally // for the day first, and for the month
 }
 
-// Observe takes note of a value.
+// Observe takes note of a value, which has no space around it.
 func (e *Evidence) Observe(kind record.Kind, text string) {
-	text = strings.TrimSpace(text)
 	switch kind {
 	case record.KindInt, record.KindDecimal, record.KindFloat:
 		n := splitNumber(text)
-		point, comma := n.reads('.'), n.reads(',')
-		e.point, e.comma = e.point || point && !comma, e.comma || comma && !point
+		e.marks.note(n.reads('.'), n.reads(','))
 	case record.KindDate, record.KindDateTime, record.KindTimestamp:
 		if d, _, ok := splitDate(text); ok && d.needsOrder() {
-			day, month := d.read(DayFirst).Valid(), d.read(MonthFirst).Valid()
-			e.dayFirst, e.monthFirst = e.dayFirst || day && !month, e.monthFirst || month && !day
+			e.orders.note(d.read(DayFirst).Valid(), d.read(MonthFirst).Valid())
 		}
 	}
+}
+
+// Add takes note of all that other has observed.
+func (e *Evidence) Add(other Evidence) {
+	e.marks.add(other.marks)
+	e.orders.add(other.orders)
 }
 
 // Convention returns what the evidence shows, and takes from otherwise what it
 // is silent on. What it shows both ways stays unknown.
 func (e *Evidence) Convention(otherwise Convention) Convention {
 	return Convention{
-		Mark:  decide(e.point, e.comma, Point, Comma, otherwise.Mark),
-		Order: decide(e.dayFirst, e.monthFirst, DayFirst, MonthFirst, otherwise.Order),
+		Mark:  decide(e.marks, Point, Comma, otherwise.Mark),
+		Order: decide(e.orders, DayFirst, MonthFirst, otherwise.Order),
 	}
 }
 
-func decide[T any](forA, forB bool, a, b, otherwise T) (unknown T) {
+// tally counts the values that read only one way, and only the other.
+type tally struct{ one, other int }
+
+func (t *tally) note(one, other bool) {
 	switch {
-	case forA && forB:
-		return unknown
-	case forA:
-		return a
-	case forB:
-		return b
+	case one && !other:
+		t.one++
+	case other && !one:
+		t.other++
 	}
-	return otherwise
+}
+
+func (t *tally) add(more tally) { t.one, t.other = t.one+more.one, t.other+more.other }
+
+// landslide is the majority that makes the other values mistakes. They are then
+// refused, as they would be further down the file.
+const landslide = 10
+
+func decide[T any](t tally, one, other, otherwise T) (unknown T) {
+	switch {
+	case t == tally{}:
+		return otherwise
+	case t.one > landslide*t.other:
+		return one
+	case t.other > landslide*t.one:
+		return other
+	}
+	return unknown
 }
 
 // IsValue reports whether text is a number or a date in some convention.

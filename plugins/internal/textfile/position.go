@@ -35,17 +35,24 @@ type position struct {
 	offset int64
 	line   int
 	hash   uint64
+	// layout is kept while it rests on text that hash does not cover yet.
+	layout []byte
 }
 
 func (p position) values() executioncontext.Context {
-	return executioncontext.New(executioncontext.Set(keyFile, p.file),
+	values := executioncontext.New(executioncontext.Set(keyFile, p.file),
 		number(keyIndex, p.index), number(keyOffset, p.offset), number(keyLine, p.line), number(keyHash, p.hash))
+	if p.layout != nil {
+		return values.With(executioncontext.Set(keyLayout, p.layout))
+	}
+	return values
 }
 
 func positionOf(c executioncontext.Context) position {
 	return position{
 		file: executioncontext.Get[string](c, keyFile), index: numberOf[int](c, keyIndex),
 		offset: numberOf[int64](c, keyOffset), line: numberOf[int](c, keyLine), hash: numberOf[uint64](c, keyHash),
+		layout: executioncontext.Get[[]byte](c, keyLayout),
 	}
 }
 
@@ -60,7 +67,14 @@ func numberOf[N integer](c executioncontext.Context, key string) N {
 }
 
 func (r *Reader) position() position {
-	return position{r.paths[r.index], r.index, r.stream.offset(), r.stamp.Line - r.linesBefore(), r.hash.Sum64()}
+	p := position{
+		file: r.paths[r.index], index: r.index,
+		offset: r.stream.offset(), line: r.stamp.Line - r.linesBefore(), hash: r.hash.Sum64(),
+	}
+	if p.offset < int64(r.stream.head) {
+		p.layout = r.stamp.Layout
+	}
+	return p
 }
 
 // linesBefore counts the lines of the file that come before the lane.
@@ -96,7 +110,8 @@ func (r *Reader) resume(ctx context.Context, at position) error {
 	if at.offset == 0 && at.hash == before {
 		return nil // the file was empty, and need not be now
 	}
-	last, err := r.stream.copyTo(ctx, &r.hash, at.offset-r.stream.offset())
+	first := r.stream.offset()
+	last, err := r.stream.copyTo(ctx, &r.hash, at.offset-first)
 	if err != nil {
 		return r.fail(r.paths[r.index], err)
 	}
@@ -104,8 +119,13 @@ func (r *Reader) resume(ctx context.Context, at position) error {
 		return r.changed(at)
 	}
 	r.stamp.Line, r.ignored = at.line+r.linesBefore(), 0
-	if last == 0 {
-		return nil
+	if r.stream.offset() == first {
+		return nil // no record is committed
+	}
+	if at.layout != nil {
+		if err := r.checkLayout(r.paths[r.index], at.layout, r.stamp.Layout); err != nil {
+			return err
+		}
 	}
 	return r.finishLine(at, last)
 }

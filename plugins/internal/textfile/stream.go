@@ -36,6 +36,7 @@ type stream struct {
 	plain, converted bool
 
 	layout Layout
+	head   int    // how many bytes of text the layout may depend on
 	ahead  []byte // read, and not yet taken
 	final  bool   // nothing follows ahead
 	read   int64  // bytes of text, ahead included
@@ -161,6 +162,7 @@ func (s *stream) inspect(syntax Syntax) (Preamble, error) {
 		}
 		if err == nil {
 			preamble.Bytes += len(s.ahead) - len(text)
+			s.head = size
 			s.layout, err = syntax.Layout(preamble.Layout)
 		}
 		return preamble, err
