@@ -30,6 +30,10 @@ type closer struct{ adapted any }
 
 func (c closer) Close() error { return artifact.Close(c.adapted) }
 
+// blockItems is how many items are converted at a time: few enough to stay in
+// the processor's cache from one field to the next.
+const blockItems = 64
+
 // input turns the records that an artifact is given into its own type.
 type input[T any] struct {
 	layout  *record.Layout[T]
@@ -50,9 +54,13 @@ func (in *input[T]) bind(schema record.Schema) (err error) {
 // error that points at that one.
 func (in *input[T]) items(batch record.Batch) ([]T, error) {
 	items := make([]T, batch.Len())
-	for row := range items {
-		if err := in.scanner.Scan(batch, row, &items[row]); err != nil {
-			return items[:row], fault.AtItem(row, fault.Parse.Wrap(err))
+	var errs [blockItems]error
+	for start := 0; start < len(items); start += blockItems {
+		in.scanner.ScanAll(batch, start, items[start:min(start+blockItems, len(items))], errs[:])
+		for i, err := range errs {
+			if err != nil {
+				return items[:start+i], fault.AtItem(start+i, fault.Parse.Wrap(err))
+			}
 		}
 	}
 	return items, nil

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
@@ -44,7 +42,11 @@ type Result[O any] struct {
 // NewProcessor adapts a typed processor.
 func NewProcessor[I, O any](p Processor[I, O]) (artifact.Processor, error) {
 	base, err := newConversion[I, O](p)
-	return &itemProcessor[I, O]{base, p}, err
+	process, ok := p.(ProcessorFunc[I, O]) // each call on the way to it would copy the item
+	if !ok {
+		process = p.Process
+	}
+	return &itemProcessor[I, O]{base, process}, err
 }
 
 // NewChunkProcessor adapts a typed processor of chunks.
@@ -70,68 +72,69 @@ func (c *conversion[I, O]) Bind(_ context.Context, schema record.Schema) (record
 	return c.output.Schema(), c.bind(schema)
 }
 
-// newOutput has room for about as much text as came in under the same names.
-func (c *conversion[I, O]) newOutput(in record.Batch) artifact.Output {
-	const guess = 12 // bytes for a value that is new
-	out := artifact.Output{Batch: make(record.Batch, len(c.output.Schema())), Kept: make([]int32, 0, in.Len())}
-	for i, field := range c.output.Schema() {
-		size := guess * in.Len()
-		if column, ok := c.scanner.ColumnOf(field.Name); ok {
-			size = in[column].Size()
+// pass takes a batch through apply, so many items at a time. apply gives a
+// result or an error to each item that has no error yet, and must not change items.
+func (c *conversion[I, O]) pass(in record.Batch, block int, apply func(items []I, results []O, errs []error) error) (artifact.Output, error) {
+	block = min(block, in.Len())
+	items, results, errs := make([]I, block), make([]O, block), make([]error, block)
+	derived := record.Derive(in, c.scanner, c.output)
+	out := artifact.Output{Kept: make([]int32, 0, in.Len())}
+	for start := 0; start < in.Len(); start += block {
+		n := min(block, in.Len()-start)
+		items, results, errs := items[:n], results[:n], errs[:n]
+		clear(items)
+		clear(errs)
+		c.scanner.ScanAll(in, start, items, errs)
+		for i, err := range errs {
+			if err != nil {
+				errs[i] = fault.Parse.Wrap(err)
+			}
 		}
-		out.Batch[i] = record.NewColumn(in.Len(), size)
-	}
-	return out
-}
-
-// collect adds what became of the record at row to out.
-func (c *conversion[I, O]) collect(out *artifact.Output, row int, item *O, err error) {
-	if err == nil {
-		if err = c.output.Append(out.Batch, item); err == nil {
-			out.Kept = append(out.Kept, int32(row))
-			return
+		if err := apply(items, results, errs); err != nil {
+			return artifact.Output{}, err
+		}
+		derived.Add(items, results, errs)
+		for i, err := range errs {
+			if err == nil {
+				out.Kept = append(out.Kept, int32(start+i))
+			} else if !errors.Is(err, ErrFiltered) {
+				out.Failures = append(out.Failures, artifact.Fail(start+i, err))
+			}
 		}
 	}
-	if !errors.Is(err, ErrFiltered) {
-		out.Failures = append(out.Failures, artifact.Fail(row, err))
-	}
+	out.Batch = derived.Batch(out.Kept)
+	return out, nil
 }
 
 type itemProcessor[I, O any] struct {
 	conversion[I, O]
-	processor Processor[I, O]
+	process ProcessorFunc[I, O]
 }
 
 func (p *itemProcessor[I, O]) Process(ctx context.Context, in record.Batch) (artifact.Output, error) {
-	out := p.newOutput(in)
-	for row := 0; row < in.Len(); row++ {
-		if err := p.processFrom(ctx, in, &row, &out); fault.Panic.Has(err) {
-			out.Failures = append(out.Failures, artifact.Fail(row, err))
-		} else if err != nil {
-			return out, err
+	return p.pass(in, blockItems, func(items []I, results []O, errs []error) error {
+		for next := 0; next < len(items) && ctx.Err() == nil; next++ {
+			if err := p.processFrom(ctx, &next, items, results, errs); err != nil {
+				errs[next] = err
+			}
 		}
-	}
-	return out, nil
+		return ctx.Err()
+	})
 }
 
-// processFrom advances row to the end, or to an item that panics: one deferred
-// call serves the whole run of items.
-func (p *itemProcessor[I, O]) processFrom(ctx context.Context, in record.Batch, row *int, out *artifact.Output) (err error) {
-	defer fault.Recover(&err)
-	var item, zero I
-	var result O
-	for end := in.Len(); *row < end; *row++ {
-		if err := ctx.Err(); err != nil {
-			return err
+// processFrom advances next until ctx or the items end, or an item panics: one
+// deferred call serves the whole run of items.
+func (p *itemProcessor[I, O]) processFrom(ctx context.Context, next *int, items []I, results []O, errs []error) (panicked error) {
+	defer fault.Recover(&panicked)
+	for done := ctx.Done(); *next < len(items); *next++ {
+		select {
+		case <-done:
+			return nil
+		default:
 		}
-		item = zero
-		err := p.scanner.Scan(in, *row, &item)
-		if err != nil {
-			err = fault.Parse.Wrap(err)
-		} else {
-			result, err = p.processor.Process(ctx, item)
+		if i := *next; errs[i] == nil {
+			results[i], errs[i] = p.process(ctx, items[i])
 		}
-		p.collect(out, *row, &result, err)
 	}
 	return nil
 }
@@ -142,29 +145,26 @@ type chunkProcessor[I, O any] struct {
 }
 
 func (p *chunkProcessor[I, O]) Process(ctx context.Context, in record.Batch) (artifact.Output, error) {
-	out := p.newOutput(in)
-	items, rows := make([]I, 0, in.Len()), make([]int, 0, in.Len())
-	for row := range in.Len() {
-		var item I
-		if err := p.scanner.Scan(in, row, &item); err != nil {
-			out.Failures = append(out.Failures, artifact.Fail(row, fault.Parse.Wrap(err)))
-			continue
+	return p.pass(in, in.Len(), func(items []I, results []O, errs []error) error {
+		good, rows := make([]I, 0, len(items)), make([]int, 0, len(items))
+		for row, err := range errs {
+			if err == nil {
+				good, rows = append(good, items[row]), append(rows, row)
+			}
 		}
-		items, rows = append(items, item), append(rows, row)
-	}
-	if len(items) == 0 {
-		return out, nil
-	}
-	results, err := p.processor.ProcessChunk(ctx, items)
-	if err != nil {
-		return out, err
-	}
-	if len(results) != len(items) {
-		return out, fault.Fatal.Wrap(fmt.Errorf("ProcessChunk returned %d results for %d items", len(results), len(items)))
-	}
-	for i := range results {
-		p.collect(&out, rows[i], &results[i].Item, results[i].Err)
-	}
-	slices.SortFunc(out.Failures, func(a, b artifact.Failure) int { return a.Index - b.Index })
-	return out, nil
+		if len(good) == 0 {
+			return nil
+		}
+		outcomes, err := p.processor.ProcessChunk(ctx, good)
+		if err != nil {
+			return err
+		}
+		if len(outcomes) != len(good) {
+			return fault.Fatal.Errorf("ProcessChunk returned %d results for %d items", len(outcomes), len(good))
+		}
+		for i, row := range rows {
+			results[row], errs[row] = outcomes[i].Item, outcomes[i].Err
+		}
+		return nil
+	})
 }

@@ -63,11 +63,7 @@ func (b Batch) Select(rows []int32) Batch {
 // AppendRow copies one record of from to a batch that is being built.
 func (b Batch) AppendRow(from Batch, row int) {
 	for i := range b {
-		if text, ok := from[i].At(row); ok {
-			b[i].Append(text)
-		} else {
-			b[i].AppendNull()
-		}
+		b[i].appendFrom(&from[i], row)
 	}
 }
 

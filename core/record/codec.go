@@ -23,6 +23,14 @@ type codec struct {
 	nullable bool
 	parse    func(text string, into unsafe.Pointer) error
 	append   func(column *Column, from unsafe.Pointer) error
+
+	// The two shortcuts may be nil.
+
+	// parseAll parses the values from start on, or gives up at one that needs parse.
+	parseAll func(column *Column, start int, into strided) bool
+	// unchanged reports whether append would give again the values at spans,
+	// which were parsed into before and became after. Rows with an error do not count.
+	unchanged func(spans []span, before, after strided, errs []error) bool
 }
 
 func codecOf(t reflect.Type, want Kind) codec {
@@ -45,7 +53,7 @@ func codecOf(t reflect.Type, want Kind) codec {
 	case reflect.String:
 		return stringCodec()
 	case reflect.Bool:
-		return plainCodec(KindBool, ParseBool, strconv.AppendBool)
+		return exactCodec(KindBool, ParseBool, strconv.AppendBool)
 	case reflect.Int:
 		return intCodec[int]()
 	case reflect.Int8:
@@ -55,7 +63,7 @@ func codecOf(t reflect.Type, want Kind) codec {
 	case reflect.Int32:
 		return intCodec[int32]()
 	case reflect.Int64:
-		return intCodec[int64]()
+		return exactCodec(KindInt, ParseInt, appendInt[int64])
 	case reflect.Uint8:
 		return intCodec[uint8]()
 	case reflect.Uint16:
@@ -87,22 +95,49 @@ func plainCodec[V any](kind Kind, parse func(string) (V, error), format func([]b
 			c.AppendBuilt(format(c.own, *(*V)(from)))
 			return nil
 		},
+		parseAll: func(c *Column, start int, into strided) bool {
+			for i := range into.count {
+				text, present := c.At(start + i)
+				if !present {
+					return false
+				}
+				value, err := parse(text)
+				if err != nil {
+					return false
+				}
+				*(*V)(into.at(i)) = value
+			}
+			return true
+		},
 	}
 }
 
-func decimalCodec() codec {
-	return plainCodec(KindDecimal, decimal.Parse, func(b []byte, d decimal.Decimal) []byte { return d.Append(b) })
+// exactCodec is the plainCodec of a type whose values keep their canonical spelling.
+func exactCodec[V comparable](kind Kind, parse func(string) (V, error), format func([]byte, V) []byte) codec {
+	c := plainCodec(kind, parse, format)
+	c.unchanged = unchanged[V]
+	return c
 }
 
-func intCodec[V int | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32]() codec {
-	return plainCodec(KindInt, func(text string) (V, error) {
+func decimalCodec() codec {
+	return exactCodec(KindDecimal, decimal.Parse, func(b []byte, d decimal.Decimal) []byte { return d.Append(b) })
+}
+
+type narrowInt interface {
+	int | int8 | int16 | int32 | uint8 | uint16 | uint32
+}
+
+func intCodec[V narrowInt]() codec {
+	return exactCodec(KindInt, func(text string) (V, error) {
 		n, err := ParseInt(text)
 		if int64(V(n)) != n {
 			err = fmt.Errorf("out of the range of %T", V(0))
 		}
 		return V(n), err
-	}, func(b []byte, n V) []byte { return strconv.AppendInt(b, int64(n), 10) })
+	}, appendInt[V])
 }
+
+func appendInt[V narrowInt | int64](b []byte, n V) []byte { return strconv.AppendInt(b, int64(n), 10) }
 
 // wideUintCodec is a decimal, because half of its range is beyond an int.
 func wideUintCodec[V uint | uint64]() codec {
@@ -138,6 +173,13 @@ func stringCodec() codec {
 			}
 			return nil
 		},
+		parseAll: func(c *Column, start int, into strided) bool {
+			for i := range into.count {
+				*(*string)(into.at(i)), _ = c.At(start + i)
+			}
+			return true
+		},
+		unchanged: unchanged[string],
 	}
 }
 
@@ -156,7 +198,7 @@ func orNull[V any](inner codec, isNull func(*V) bool) codec {
 }
 
 func dateCodec() codec {
-	c := plainCodec(KindDate, ParseDate, nil)
+	c := exactCodec(KindDate, ParseDate, nil)
 	c.nullable = true
 	c.append = func(c *Column, from unsafe.Pointer) error {
 		switch d := *(*Date)(from); {

@@ -43,6 +43,14 @@ func (c *Column) Append(text string) { c.AppendBuilt(append(c.own, text...)) }
 // AppendNull appends NULL.
 func (c *Column) AppendNull() { c.spans = append(c.spans, null) }
 
+func (c *Column) appendFrom(from *Column, row int) {
+	if text, ok := from.At(row); ok {
+		c.Append(text)
+	} else {
+		c.AppendNull()
+	}
+}
+
 // Buffer and AppendBuilt let a value be formatted in place:
 //
 //	c.AppendBuilt(strconv.AppendInt(c.Buffer(), n, 10))

@@ -33,6 +33,7 @@ type Layout[T any] struct {
 }
 
 type layoutField struct {
+	goType   reflect.Type
 	offset   uintptr
 	codec    codec
 	optional bool
@@ -47,7 +48,7 @@ func LayoutOf[T any]() (*Layout[T], error) {
 		if t.Kind() == reflect.Pointer && c.kind == KindJSON {
 			return nil, fmt.Errorf("the item type %s is a pointer; use %s", t, t.Elem())
 		}
-		l.schema, l.fields = Schema{{"value", c.kind}}, []layoutField{{codec: c}}
+		l.schema, l.fields = Schema{{"value", c.kind}}, []layoutField{{goType: t, codec: c}}
 		return l, nil
 	}
 	err := l.addFields(t, 0)
@@ -85,7 +86,7 @@ func (l *Layout[T]) addFields(t reflect.Type, base uintptr) error {
 				}
 			}
 			l.schema = append(l.schema, Field{name, c.kind})
-			l.fields = append(l.fields, layoutField{base + f.Offset, c, optional})
+			l.fields = append(l.fields, layoutField{f.Type, base + f.Offset, c, optional})
 		}
 	}
 	return nil
@@ -117,64 +118,27 @@ func (l *Layout[T]) Append(batch Batch, item *T) error {
 			for j := range i {
 				batch[j].Truncate(batch[i].Len())
 			}
-			return fmt.Errorf("column %q: %w", l.schema[i].Name, err)
+			return l.misfit(i, err)
 		}
 	}
 	return nil
 }
 
-// Scanner fills a T from records of one schema. It is safe for concurrent use.
-type Scanner[T any] struct {
-	fields []scannedField
+func (l *Layout[T]) misfit(field int, err error) error {
+	return fmt.Errorf("column %q: %w", l.schema[field].Name, err)
 }
 
-type scannedField struct {
-	layoutField
-	name   string
-	column int
+// strided is one field of each item in a slice. Items are converted a field at
+// a time, which keeps the choice of a codec out of the inner loops.
+type strided struct {
+	first  unsafe.Pointer
+	stride uintptr
+	count  int
 }
 
-// Scanner matches T's fields with the columns of schema, by [Schema.Find]. A
-// field that has no column is an error, unless it has the tag option optional.
-func (l *Layout[T]) Scanner(schema Schema) (*Scanner[T], error) {
-	s := &Scanner[T]{}
-	for i, field := range l.schema {
-		column, err := schema.Find(field.Name)
-		if _, unknown := errors.AsType[*UnknownColumnError](err); unknown && l.fields[i].optional {
-			continue
-		}
-		if err != nil {
-			return nil, fmt.Errorf("a field of %s: %w", reflect.TypeFor[T](), err)
-		}
-		s.fields = append(s.fields, scannedField{l.fields[i], schema[column].Name, column})
-	}
-	return s, nil
+// fieldOf takes one item or more.
+func fieldOf[T any](items []T, offset uintptr) strided {
+	return strided{unsafe.Add(unsafe.Pointer(&items[0]), offset), unsafe.Sizeof(items[0]), len(items)}
 }
 
-// Scan fills the zero item from one record. An error is a [*ValueError].
-func (s *Scanner[T]) Scan(batch Batch, row int, item *T) error {
-	for i := range s.fields {
-		f := &s.fields[i]
-		text, present := batch[f.column].At(row)
-		var err error
-		if present {
-			err = f.codec.parse(text, unsafe.Add(unsafe.Pointer(item), f.offset))
-		} else if !f.codec.nullable {
-			err = errors.New("a value is required; make the field a pointer to allow none")
-		}
-		if err != nil {
-			return &ValueError{Column: f.name, Value: text, Err: err}
-		}
-	}
-	return nil
-}
-
-// ColumnOf returns the index of the column that fills the field of that name.
-func (s *Scanner[T]) ColumnOf(name string) (int, bool) {
-	for _, f := range s.fields {
-		if f.name == name {
-			return f.column, true
-		}
-	}
-	return 0, false
-}
+func (s strided) at(i int) unsafe.Pointer { return unsafe.Add(s.first, uintptr(i)*s.stride) }
