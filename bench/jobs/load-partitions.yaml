@@ -1,0 +1,22 @@
+job: load-partitions
+parameters:
+  input: {required: true}
+steps:
+  - step: load
+    partition: {ref: auto, grid-size: 8}
+    remote: true
+    reader:
+      ref: csv
+      path: ${input}
+      types: {id: int, booked: date, amount: decimal}
+    processor:
+      ref: expr
+      filter: amount != 0
+      set:
+        currency: upper(currency)
+        fee: round(amount * 0.015, 2)
+    writer:
+      ref: sql
+      url: ${env.LEDGER_DB}
+      table: ledger
+      columns: [id, account, booked, amount, currency, fee, memo]
