@@ -83,6 +83,14 @@ func (c *Column) At(i int) (string, bool) {
 	return unsafe.String(unsafe.SliceData(b), len(b)), true
 }
 
+// from returns the bytes from the start of a value to the end of those that hold it.
+func (c *Column) from(start uint32) []byte {
+	if n := uint32(len(c.source)); start >= n {
+		return c.own[start-n:]
+	}
+	return c.source[start:]
+}
+
 // Size returns the bytes of all values together.
 func (c *Column) Size() int {
 	size := 0
@@ -99,6 +107,21 @@ func (c *Column) Select(rows []int32) Column {
 		spans[i] = c.spans[row]
 	}
 	return c.withSpans(spans)
+}
+
+// Shares reports whether c was made from other by [Column.Select] of rows, or
+// is other if rows is nil. Equal text in another place does not count.
+func (c *Column) Shares(other *Column, rows []int32) bool {
+	same := func(a, b []byte) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+	switch {
+	case !same(c.source, other.source) || !same(c.own, other.own):
+		return false
+	case rows == nil:
+		return slices.Equal(c.spans, other.spans)
+	}
+	return slices.EqualFunc(c.spans, rows, func(s span, row int32) bool {
+		return uint(row) < uint(len(other.spans)) && s == other.spans[row]
+	})
 }
 
 func (c *Column) withSpans(spans []span) Column {

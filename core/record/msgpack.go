@@ -13,22 +13,34 @@ func (b Batch) MarshalMsgpack() ([]byte, error) {
 }
 
 // AppendMsgpack appends b as an array of columns, each an array of strings and
-// nils, which any msgpack library reads.
+// nils, which any msgpack library reads. It may overwrite the spare capacity of
+// out beyond the result.
 func (b Batch) AppendMsgpack(out []byte) []byte {
 	out = msgp.AppendArrayHeader(out, uint32(len(b)))
 	for i := range b {
-		column := &b[i]
-		out = msgp.AppendArrayHeader(out, uint32(column.Len()))
-		for row := range column.Len() {
-			switch text, ok := column.At(row); {
-			case !ok:
-				out = msgp.AppendNil(out)
-			case len(text) <= fixstrMax:
-				out = append(append(out, fixstr|byte(len(text))), text...)
-			default:
-				out = msgp.AppendString(out, text)
-			}
+		out = b[i].appendMsgpack(out)
+	}
+	return out
+}
+
+func (c *Column) appendMsgpack(out []byte) []byte {
+	const half = (fixstrMax + 1) / 2
+	out = msgp.AppendArrayHeader(out, uint32(c.Len()))
+	for _, s := range c.spans {
+		if s == null {
+			out = msgp.AppendNil(out)
+			continue
 		}
+		from, size, room := c.from(s.start), int(s.end-s.start), out[len(out):cap(out)]
+		if size > fixstrMax || len(from) < 2*half || len(room) <= 2*half {
+			out = msgp.AppendStringFromBytes(out, from[:size])
+			continue
+		}
+		// Two moves of a fixed size cost less than a call that copies just enough.
+		room[0] = fixstr | byte(size)
+		*(*[half]byte)(room[1:]) = [half]byte(from)
+		*(*[half]byte)(room[1+half:]) = [half]byte(from[half:])
+		out = out[:len(out)+1+size]
 	}
 	return out
 }

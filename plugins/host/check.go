@@ -75,17 +75,19 @@ func checkCut(cut artifact.Cut, schema record.Schema, atEnd bool) error {
 	return cmp.Or(cut.Batch.Fits(schema), checkFailures(failures, cut.Count))
 }
 
-func checkOutput(out protocol.Output, schema record.Schema, records int) error {
-	if err := cmp.Or(out.Batch.Fits(schema), checkFailures(out.Failures, records)); err != nil {
+// checkOutcomes checks that each of so many records has one outcome, and each
+// kept one its values.
+func checkOutcomes(out protocol.Output, records int) error {
+	if err := checkFailures(out.Failures, records); err != nil {
 		return err
 	}
-	if out.Kept == nil {
-		if out.Batch.Len() != records || len(out.Failures) > 0 {
-			return fmt.Errorf("%d of %d records came back, with %d failures and no list of the kept ones", out.Batch.Len(), records, len(out.Failures))
-		}
-		return nil
-	}
-	if len(out.Kept) != out.Batch.Len() {
+	sent := len(out.Batch) > 0 || len(out.Sources) == 0 // or else all columns are the input's
+	switch {
+	case out.Kept == nil && len(out.Failures) > 0:
+		return errors.New("there are failures, and no list of the kept records")
+	case out.Kept == nil && sent && out.Batch.Len() != records:
+		return fmt.Errorf("%d of %d records came back, and no list of the kept ones", out.Batch.Len(), records)
+	case out.Kept != nil && sent && out.Batch.Len() != len(out.Kept):
 		return fmt.Errorf("%d records are listed as kept, but the batch has %d", len(out.Kept), out.Batch.Len())
 	}
 	previous := -1

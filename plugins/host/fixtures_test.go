@@ -171,6 +171,7 @@ func (liar) Process(_ context.Context, in record.Batch) (artifact.Output, error)
 		return artifact.Output{}, fault.AtItem(2, errors.New("no"))
 	}
 	return map[string]artifact.Output{
+		"beyond":   {Batch: in, Kept: []int32{0, 2}},
 		"short":    {Batch: in.Slice(0, 1)},
 		"wide":     {Batch: slices.Concat(in, in)},
 		"count":    {Batch: in, Kept: []int32{0}},

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/millrace/millrace/core/artifact"
@@ -19,11 +20,15 @@ func (p *processor) Bind(ctx context.Context, input record.Schema) (_ record.Sch
 }
 
 func (p *processor) Process(ctx context.Context, input record.Batch) (artifact.Output, error) {
-	out, err := call(ctx, p.remote, protocol.ProcessorProcess, protocol.Records{Batch: input}, func(out protocol.Output) error {
-		return checkOutput(out, p.output, input.Len())
+	var batch record.Batch
+	out, err := call(ctx, p.remote, protocol.ProcessorProcess, protocol.Records{Batch: input}, func(out protocol.Output) (err error) {
+		if err = checkOutcomes(out, input.Len()); err == nil {
+			batch, err = out.Columns(input)
+		}
+		return cmp.Or(err, batch.Fits(p.output))
 	})
 	if err != nil {
 		return artifact.Output{}, p.blaming(string(protocol.ProcessorProcess), input.Len(), err)
 	}
-	return artifact.Output{Batch: shaped(out.Batch, p.output), Kept: out.Kept, Failures: out.Failures}, nil
+	return artifact.Output{Batch: shaped(batch, p.output), Kept: out.Kept, Failures: out.Failures}, nil
 }

@@ -133,11 +133,13 @@ func TestProcessor(t *testing.T) {
 		p := s.processor(t, "obey")
 		tr.add(p.Process(t.Context(), batchOf("drop", "é", "refuse", "panic", "b")))
 		tr.add(p.Process(t.Context(), batchOf("drop")))
+		tr.add(p.Process(t.Context(), batchOf("SAME", "drop", "TOO")))
 		stack := must(p.Process(t.Context(), batchOf("panic"))).Failures[0].Error.Message
 		tr.add(strings.Contains(stack, "host_test.obey") && strings.Contains(stack, "fixtures_test.go:"))
 	},
 		"[É B] [1 4] [2:[overdrawn constraint error] no funds 3:[panic error] panic: as told]",
 		"[] [] []",
+		"[SAME TOO] [0 2] []",
 		"true")
 }
 
@@ -229,7 +231,7 @@ func TestRepliesThatBreakAContractAreFatal(t *testing.T) {
 	p := served(t, host.Config{}).processor(t, "liar")
 	for lie, want := range map[string]string{
 		"short": "1 of 2 records came back", "wide": "has 2 columns", "count": "1 records are listed as kept", "order": "must ascend",
-		"both": "both kept and failed", "twice": "must ascend", "no error": "has no error", "blame": "blames record 2 of 2",
+		"beyond": "at most 1, and 2 does not", "both": "both kept and failed", "twice": "must ascend", "no error": "has no error", "blame": "blames record 2 of 2",
 	} {
 		_, err := p.Process(t.Context(), batchOf(lie, "x"))
 		if wantError(t, err, `ProcessorProcess of processor "liar"`, want); !fault.Fatal.Has(err) {

@@ -32,10 +32,7 @@ func (s *server) processorMethods() []grpc.MethodDesc {
 		answer(s, protocol.ProcessorBind, opening, artifact.Processor.Bind),
 		answer(s, protocol.ProcessorProcess, concurrent, func(p artifact.Processor, ctx context.Context, in protocol.Records) (protocol.Output, error) {
 			out, err := p.Process(ctx, in.Batch)
-			if out.Kept == nil && out.Batch.Len() == 0 {
-				out.Kept = []int32{}
-			}
-			return protocol.Output{Batch: out.Batch, Kept: out.Kept, Failures: out.Failures}, err
+			return protocol.OutputOf(in.Batch, out), err
 		}),
 	}
 }

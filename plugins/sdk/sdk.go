@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"syscall"
 	"text/tabwriter"
@@ -41,6 +42,9 @@ func Serve(artifacts ...plugins.Artifact) {
 	stderr := os.Stderr
 	logTo(stderr)
 	followHost()
+	// A plugin keeps little between calls, so Go would collect garbage at nearly
+	// every chunk. This raises its goal, and being untouched takes no memory.
+	ballast := make([]byte, 12<<20)
 
 	// go-plugin diverts the standard files to a stream just before it serves.
 	// That would lose the last lines before a crash, so the first call undoes it.
@@ -59,6 +63,7 @@ func Serve(artifacts ...plugins.Artifact) {
 			return server
 		},
 	})
+	runtime.KeepAlive(ballast)
 	os.Exit(0)
 }
 

@@ -128,16 +128,6 @@ type KeyedRecords struct {
 
 func (r *KeyedRecords) parts() []any { return []any{&r.Keys, &r.Batch} }
 
-// Output is artifact.Output in a message. Here a nil Kept always means that
-// all were kept, so that a forgotten batch does not pass for a filtered one.
-type Output struct {
-	Failures []artifact.Failure `msgpack:"failures,omitempty"`
-	Kept     []int32            `msgpack:"-"`
-	Batch    record.Batch       `msgpack:"-"`
-}
-
-func (o *Output) parts() []any { return []any{&o.Kept, &o.Batch} }
-
 // Encoded is a piece of a file.
 type Encoded struct {
 	Bytes []byte `msgpack:"-"`
