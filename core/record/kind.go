@@ -147,7 +147,7 @@ func parseTime(text, complaint string, layouts ...string) (time.Time, error) {
 	}
 	for _, layout := range layouts {
 		// In UTC, so that the host's own zone never attaches itself to a value.
-		if t, err := time.ParseInLocation(layout, text, time.UTC); err == nil {
+		if t, err := time.ParseInLocation(layout, text, time.UTC); err == nil && t.Year() > 0 {
 			return t, nil
 		}
 	}

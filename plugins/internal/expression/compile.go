@@ -129,8 +129,13 @@ func (c *compiler) identifier(name string) (term, error) {
 		return term{}, fmt.Errorf(`%s: a variable is a value, not part of a name; write "%s" for text, or column("%s")`, written, written, written)
 	}
 	t, err := c.column(name)
-	if err != nil && slices.Contains([]string{"null", "none"}, strings.ToLower(name)) {
-		err = fmt.Errorf("unknown column %q; no value is written nil", name)
+	if err != nil {
+		switch lower := strings.ToLower(name); lower {
+		case "null", "none", "nil":
+			err = fmt.Errorf("unknown column %q; no value is written nil", name)
+		case "true", "false":
+			err = fmt.Errorf("unknown column %q; write %s", name, lower)
+		}
 	}
 	return t, err
 }

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -106,6 +107,19 @@ func TestErrors(t *testing.T) {
 		stage, part, _ := strings.Cut(want, ": ")
 		if got := run(t, source); !strings.HasPrefix(got, stage+": ") || !strings.Contains(got, part) || strings.Contains(got, "hunter") {
 			t.Errorf("%s\n got %s\nwant %s", source, got, want)
+		}
+	}
+}
+
+func TestTheManualsExamples(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/expressions.md")
+	examples := regexp.MustCompile("(?m)\\| `([^`]+)` \\| `([^`]+)` \\|$").FindAllStringSubmatch(string(manual), -1)
+	if len(examples) == 0 {
+		t.Fatal("no examples:", err)
+	}
+	for _, example := range examples {
+		if _, got, _ := strings.Cut(run(t, example[1]), " "); got != example[2] {
+			t.Errorf("%s gives %s, and the manual says %s", example[1], got, example[2])
 		}
 	}
 }

@@ -113,7 +113,7 @@ func (c *compiler) convert(args []term, kind record.Kind) (term, error) {
 	case isNumber(from.kind) && kind == record.KindInt:
 		return termOf(kind, checked(from.number(), toInt)), nil
 	case isNumber(from.kind) && kind == record.KindBool:
-		return read(kind, from.spelling()), nil
+		return termOf(kind, checked(from.number(), toBool)), nil
 	case from.kind == record.KindBool && isNumber(kind):
 		return termOf(kind, pure(from.truth(), func(b bool) decimal.Decimal { return number(rank(b)) })), nil
 	case isTime(from.kind) && kind == record.KindDate:
@@ -143,6 +143,15 @@ func toInt(d decimal.Decimal) (decimal.Decimal, error) {
 		return d, errNotInt
 	}
 	return decimal.New(n, 0), nil
+}
+
+var errNotBool = errors.New("neither 0 nor 1; compare it with something")
+
+func toBool(d decimal.Decimal) (bool, error) {
+	if !d.IsZero() && !d.Equal(number(1)) {
+		return false, errNotBool
+	}
+	return !d.IsZero(), nil
 }
 
 func number(n int) decimal.Decimal { return decimal.New(int64(n), 0) }

@@ -3,6 +3,8 @@ package expression
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,10 +53,7 @@ func (c *compiler) timeFunctions() []function {
 				return decimal.New((day(to).Unix()-day(from).Unix())/secondsPerDay, 0), true
 			}))
 		}),
-		define("formatDate(date, format)", func(args []term) (term, error) {
-			layout, err := c.layout(args[1])
-			return textTerm(formatted(args[0].time(), layout)), err
-		}),
+		define("formatDate(date, format)", c.formatDate),
 	}
 }
 
@@ -83,13 +82,32 @@ func formatted(value eval[time.Time], layout string) eval[string] {
 	})
 }
 
+var directive = regexp.MustCompile(`%[-:]?.?`)
+
+// formatDate needs no layout of package time, which could not hold every literal text.
+func (c *compiler) formatDate(args []term) (term, error) {
+	format, _ := args[1].constantText()
+	directives := directive.FindAllString(format, -1)
+	unknown := func(d string) bool { return strftime.Format(d, time.Time{}) == d }
+	if directives == nil || slices.ContainsFunc(directives, unknown) {
+		return term{}, c.notAFormat(args[1])
+	}
+	return textTerm(apply(args[0].time(), func(f *frame, t time.Time) (string, bool) {
+		return f.text(strftime.AppendFormat(f.buffer(len(format)+32), format, t))
+	})), nil
+}
+
+func (c *compiler) notAFormat(format term) error {
+	return fmt.Errorf(`%s is not a date format such as "%%d.%%m.%%Y %%H:%%M:%%S"`, c.show(format.node))
+}
+
 // layout turns a format, which must be the same for all records, into a layout
 // of package time.
 func (c *compiler) layout(format term) (string, error) {
 	text, _ := format.constantText()
 	layout, err := strftime.Layout(text)
 	if err != nil || !strings.Contains(text, "%") {
-		return "", fmt.Errorf(`%s is not a date format such as "%%d.%%m.%%Y %%H:%%M:%%S"`, c.show(format.node))
+		return "", c.notAFormat(format)
 	}
 	return layout, nil
 }
