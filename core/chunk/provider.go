@@ -91,11 +91,12 @@ func (s *Step) limit() artifact.Limit {
 }
 
 // sizer learns how many records make chunkTime of work. Chunk sizes never
-// affect a result, so racing updates need no more than atomicity.
-type sizer struct{ records atomic.Int64 }
+// affect a result, so racing updates need no more than atomicity. It is a
+// plain integer so that a Step can be copied before it runs.
+type sizer struct{ records int32 }
 
 func (s *sizer) size() int {
-	if n := s.records.Load(); n > 0 {
+	if n := atomic.LoadInt32(&s.records); n > 0 {
 		return int(n)
 	}
 	return firstChunk
@@ -106,7 +107,7 @@ func (s *sizer) observe(records int, took time.Duration) {
 	size := math.Min(fits, float64(records)*chunkGrowth)
 	if took < chunkTime {
 		// A short chunk that was quick is no evidence against a larger size.
-		size = math.Max(size, float64(s.records.Load()))
+		size = math.Max(size, float64(atomic.LoadInt32(&s.records)))
 	}
-	s.records.Store(int64(min(max(size, 1), chunkBytes)))
+	atomic.StoreInt32(&s.records, int32(min(max(size, 1), chunkBytes)))
 }

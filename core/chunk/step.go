@@ -13,6 +13,7 @@ package chunk
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -56,6 +57,14 @@ type Step struct {
 	Artifacts  Artifacts `msgpack:"-"`
 
 	sizer sizer
+}
+
+// NewKey returns a random [Step.Key].
+func NewKey() string { return strings.ToLower(rand.Text()[:26]) }
+
+// IsKey reports whether key has the form of a [Step.Key].
+func IsKey(key string) bool {
+	return len(key) == 26 && strings.Trim(key, "abcdefghijklmnopqrstuvwxyz234567") == ""
 }
 
 // Artifacts makes a step's artifacts, with a partition's values bound into

@@ -1,0 +1,144 @@
+// Package job runs jobs and keeps their history.
+//
+// An instance is a job with its identifying parameters, and an [Execution] is
+// one attempt at it. The [Operator] gives an instance one owner at a time. Each
+// step records its lanes in a [Ledger], which writes to the [Repository] in
+// batches and only while its execution is that owner.
+package job
+
+import (
+	"context"
+	"time"
+
+	"github.com/millrace/millrace/core/chunk"
+)
+
+// Job is a job with its parameters put in, ready to run.
+type Job struct {
+	Call
+	Steps []Step
+}
+
+// Call says which job is meant, and what it takes to load that job again.
+type Call struct {
+	Name string
+	// Identity is the same for calls that mean the same instance.
+	Identity string
+	// Parameters holds no secrets.
+	Parameters map[string]string
+	// File is the job file, and empty for a job that is compiled in.
+	File string
+	// Dir is where relative paths start.
+	Dir string
+}
+
+// Step is one part of a job. It learns from its ledger what earlier
+// executions of the instance have done.
+type Step interface {
+	Name() string
+	// Admit returns an error if the step, as it is defined now, must not go on
+	// from what the ledger holds. It changes nothing.
+	Admit(ledger *Ledger) error
+	// Run does what is left. When ctx ends with the cause [chunk.ErrStopped],
+	// it returns that error once nothing more can be written.
+	Run(ctx context.Context, ledger *Ledger) error
+	// Discard deletes what an unfinished step keeps outside the repository.
+	Discard(ctx context.Context, ledger *Ledger) error
+}
+
+// Status is the state of an execution, a step or a lane.
+type Status string
+
+// The statuses. Only a lane is ever Parked.
+const (
+	Starting  Status = "STARTING"
+	Started   Status = "STARTED"
+	Stopping  Status = "STOPPING"
+	Stopped   Status = "STOPPED"
+	Failed    Status = "FAILED"
+	Completed Status = "COMPLETED"
+	Abandoned Status = "ABANDONED"
+	Parked    Status = "PARKED"
+)
+
+// Running reports whether an execution of this status has not ended.
+func (s Status) Running() bool { return s == Started || s == Stopping }
+
+// Outcome is how an execution or a step stands.
+type Outcome struct {
+	Status Status `msgpack:"status"`
+	// ReasonCode is a word for programs, such as the name of an error's class.
+	ReasonCode string `msgpack:"reasonCode,omitempty"`
+	ReasonText string `msgpack:"reasonText,omitempty"`
+}
+
+// Execution is one attempt at an instance.
+type Execution struct {
+	ID       int64
+	Instance int64
+	// Serial numbers the instances of one identity, and Attempt the executions
+	// of one instance. Both start at 1.
+	Serial, Attempt int64
+	// Newest is the ID of the instance's last execution.
+	Newest int64
+	// Round is 0, or the number of the rerun that this execution belongs to.
+	Round int
+	Call
+	Outcome
+	Owner Owner
+	// Renewed is when the owner last renewed its lease, and Silence how long ago
+	// that was. Like Started and Ended, both are by the repository's clock.
+	Renewed        time.Time
+	Silence        time.Duration
+	Started, Ended time.Time
+	// Steps holds the last record of each step up to this execution.
+	Steps []StepExecution
+}
+
+// Counts covers the instance up to this execution, and counts each record once.
+func (e Execution) Counts() chunk.Counts {
+	var total chunk.Counts
+	for _, step := range e.Steps {
+		total = total.Plus(step.Counts)
+	}
+	return total
+}
+
+// HasParked reports whether parked work waits for a rerun.
+func (e Execution) HasParked() bool {
+	for _, step := range e.Steps {
+		if step.Counts.Parked > 0 || step.Lanes.Parked > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// StepExecution is what one execution did with a step.
+type StepExecution struct {
+	Name string `msgpack:"name"`
+	// Position is the step's place in the job, from 0.
+	Position  int   `msgpack:"position"`
+	Execution int64 `msgpack:"execution"`
+	Outcome   `msgpack:"outcome,noinline"`
+	Progress  `msgpack:"progress,noinline"`
+	Mode      string          `msgpack:"mode"`
+	Guarantee chunk.Guarantee `msgpack:"guarantee"`
+	Started   time.Time       `msgpack:"started"`
+	Ended     time.Time       `msgpack:"ended"`
+}
+
+// Progress is how far a step has come, over all executions of its instance.
+type Progress struct {
+	Counts chunk.Counts `msgpack:"counts"`
+	Lanes  LaneCounts   `msgpack:"lanes"`
+	// Part runs from 0 to 1, and is 0 if unknown.
+	Part float64 `msgpack:"part"`
+}
+
+// LaneCounts tallies a step's lanes.
+type LaneCounts struct {
+	Total     int `msgpack:"total"`
+	Completed int `msgpack:"completed"`
+	Parked    int `msgpack:"parked"`
+}

@@ -1,0 +1,227 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/millrace/millrace/core/chunk"
+	"github.com/millrace/millrace/executioncontext"
+)
+
+// Ledger is a step's record while it runs. Changes gather in memory, and one
+// write takes all that are waiting, so many lanes share each wait for the
+// disk. It is safe for concurrent use.
+type Ledger struct {
+	repository Steps
+	instance   int64
+	round      int
+
+	mu      sync.Mutex
+	step    StepExecution
+	state   StepState
+	lanes   []*lane
+	sum     tally
+	pending Changes
+	dirty   map[int]*lane
+	// made counts changes, and written is its value at the last write.
+	made, written int64
+
+	writing sync.Mutex
+	failure error // of a write; it ends the ledger
+}
+
+// lane is a Lane with what matters only during one execution.
+type lane struct {
+	Lane
+	part   float64
+	epochs int64
+	runs   int
+	holder *Journal // the only one that may record
+}
+
+// tally sums the lanes, so that progress costs the same for any number of them.
+type tally struct {
+	Progress
+	skips int64
+}
+
+func (t *tally) add(l *lane, sign int) {
+	if t.skips += int64(sign) * l.Skips; sign > 0 {
+		t.Counts = t.Counts.Plus(l.Counts)
+	} else {
+		t.Counts = t.Counts.Minus(l.Counts)
+	}
+	t.Lanes.Total += sign
+	part := 1.0
+	switch l.Status {
+	case Completed:
+		t.Lanes.Completed += sign
+	case Parked:
+		t.Lanes.Parked += sign
+	default:
+		part = l.part
+	}
+	t.Part += float64(sign) * part
+}
+
+// OpenLedger reads the record of a step. Only the ledger of a running
+// execution can be changed.
+func OpenLedger(ctx context.Context, repository Steps, e Execution, name string) (*Ledger, error) {
+	state, lanes, err := repository.Step(ctx, e.Instance, name)
+	if err != nil {
+		return nil, fmt.Errorf("read the record of step %s: %w", name, err)
+	}
+	l := &Ledger{repository: repository, instance: e.Instance, round: e.Round, step: StepExecution{Name: name, Execution: e.ID}}
+	l.load(state, lanes)
+	return l, nil
+}
+
+func (l *Ledger) load(state StepState, lanes []Lane) {
+	l.state, l.lanes, l.sum, l.dirty = state, make([]*lane, len(lanes)), tally{}, map[int]*lane{}
+	for i := range lanes {
+		l.lanes[i] = &lane{Lane: lanes[i]}
+		l.sum.add(l.lanes[i], 1)
+	}
+}
+
+// Round returns the execution's, which may be beyond that of [Ledger.State].
+func (l *Ledger) Round() int { return l.round }
+
+// State returns the step's last round.
+func (l *Ledger) State() StepState {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state
+}
+
+// Lanes returns the lanes of the last round, in order.
+func (l *Ledger) Lanes() []Lane {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	lanes := make([]Lane, len(l.lanes))
+	for i, lane := range l.lanes {
+		lanes[i] = lane.Lane
+	}
+	return lanes
+}
+
+// Progress covers all rounds. Records that wait for this one count as parked.
+func (l *Ledger) Progress() Progress {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.progress()
+}
+
+func (l *Ledger) progress() Progress {
+	p := l.sum.Progress
+	p.Part = min(max(p.Part/float64(max(p.Lanes.Total, 1)), 0), 1)
+	if waiting := l.state.Waiting - p.Counts.Read; waiting > 0 && !l.state.Complete {
+		p.Counts = p.Counts.Plus(chunk.Counts{Read: waiting, Parked: waiting})
+	}
+	p.Counts = p.Counts.Plus(l.state.Base)
+	return p
+}
+
+// Describe notes, for people, how the step runs.
+func (l *Ledger) Describe(mode string, guarantee chunk.Guarantee) {
+	l.change(func() { l.step.Mode, l.step.Guarantee = mode, guarantee })
+}
+
+// Plan durably starts a round with the given lanes. A plan of the same round
+// is deleted.
+func (l *Ledger) Plan(ctx context.Context, state StepState, lanes []Lane) error {
+	l.change(func() {
+		if state.Round == l.state.Round {
+			l.pending.Drop = l.state.Key
+		}
+		state.Name = l.step.Name
+		l.load(state, lanes)
+		for i, lane := range l.lanes {
+			lane.Partition.Index, lane.Status = i, Starting
+			l.dirty[i] = lane
+		}
+	})
+	return l.Flush(ctx)
+}
+
+// Relocate durably gives each lane new partition values.
+func (l *Ledger) Relocate(ctx context.Context, values []executioncontext.Context) error {
+	l.change(func() {
+		for i, lane := range l.lanes {
+			if !lane.Partition.Values.Equal(values[i]) {
+				l.edit(lane, func() { lane.Partition.Values = values[i] })
+			}
+		}
+	})
+	return l.Flush(ctx)
+}
+
+// Complete durably records that the round's output is published.
+func (l *Ledger) Complete(ctx context.Context) error {
+	l.change(func() { l.state.Complete = true })
+	return l.Flush(ctx)
+}
+
+// Clean notes that the round has left nothing behind.
+func (l *Ledger) Clean() { l.change(func() { l.state.Clean = true }) }
+
+// Replayed returns up to limit rejects of the previous round, starting at from.
+func (l *Ledger) Replayed(ctx context.Context, from RejectID, limit int) ([]Reject, error) {
+	return l.repository.Rejects(ctx, l.State().Previous, from, limit)
+}
+
+func (l *Ledger) change(apply func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	apply()
+	l.made++
+}
+
+// edit changes a lane, within change.
+func (l *Ledger) edit(lane *lane, apply func()) {
+	l.sum.add(lane, -1)
+	apply()
+	l.sum.add(lane, 1)
+	l.dirty[lane.Partition.Index] = lane
+}
+
+// writeTimeout bounds one write, with its repeats.
+const writeTimeout = time.Minute
+
+// Flush makes all changes so far durable. The write serves every lane, so the
+// end of ctx does not cut it short. Once it has failed it always fails.
+func (l *Ledger) Flush(ctx context.Context) error {
+	l.mu.Lock()
+	needed := l.made
+	l.mu.Unlock()
+
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if l.failure != nil || l.written >= needed {
+		return l.failure
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
+	defer cancel()
+	changes := l.take()
+	if err := chunk.Persist(ctx, func() error { return l.repository.Apply(ctx, changes.Step.Execution, changes) }); err != nil {
+		l.failure = repositoryError(err)
+	}
+	return l.failure
+}
+
+func (l *Ledger) take() Changes {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	changes := l.pending
+	changes.Instance, changes.State, changes.Step = l.instance, l.state, l.step
+	changes.Step.Progress = l.progress()
+	for _, index := range slices.Sorted(maps.Keys(l.dirty)) {
+		changes.Lanes = append(changes.Lanes, l.dirty[index].Lane)
+	}
+	l.pending, l.dirty, l.written = Changes{}, map[int]*lane{}, l.made
+	return changes
+}

@@ -1,0 +1,110 @@
+package step
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/chunk"
+	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/job"
+	"github.com/millrace/millrace/executioncontext"
+)
+
+// plan leaves the ledger with the lanes of the execution's round.
+func (c *Chunked) plan(ctx context.Context, ledger *job.Ledger) error {
+	switch state := ledger.State(); {
+	case untouched(ledger):
+		return c.planFirst(ctx, ledger)
+	case ledger.NeedsRound():
+		return c.planRerun(ctx, ledger)
+	case state.Round > 0 || !slices.ContainsFunc(ledger.Lanes(), func(l job.Lane) bool { return !l.Done() }):
+		return nil
+	}
+	values, err := c.relocate(ctx, ledger.Lanes())
+	if values == nil || err != nil {
+		return err
+	}
+	return ledger.Relocate(ctx, values)
+}
+
+func (c *Chunked) planFirst(ctx context.Context, ledger *job.Ledger) error {
+	partitions, err := c.Scaling.Split(ctx)
+	if err != nil {
+		return err
+	}
+	lanes := make([]job.Lane, len(partitions))
+	for i, partition := range partitions {
+		lanes[i].Partition = partition
+	}
+	if len(lanes) == 0 && !c.NeedsPartition {
+		// An empty input still gives an output, as it does without partitions.
+		lanes = []job.Lane{{Replay: &job.Replay{}}}
+	}
+	state := job.StepState{Key: chunk.NewKey(), Fingerprint: c.Fingerprint}
+	// A partition may be too empty to have columns.
+	for i := 0; i < len(lanes) && len(state.Schema) == 0; i++ {
+		if state.Schema, err = c.Template.ReadSchema(ctx, lanes[i].Partition.Values); err != nil {
+			return err
+		}
+	}
+	if len(state.Schema) == 0 {
+		lanes = nil
+	}
+	// The plan that is replaced may name a target that is wrong, or gone.
+	tidying, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if err := c.Discard(tidying, ledger); err != nil {
+		artifact.Logger(ctx).Debug("an earlier attempt has left something behind", "cause", err)
+	}
+	return ledger.Plan(ctx, state, lanes)
+}
+
+// planRerun gives a lane to the rejects of each lane, and one to the rest of
+// each parked partition.
+func (c *Chunked) planRerun(ctx context.Context, ledger *job.Ledger) error {
+	before, previous := ledger.State(), ledger.Lanes()
+	if before.Round == 0 && ledger.Progress().Lanes.Parked > 0 {
+		values, err := c.relocate(ctx, previous)
+		if err != nil {
+			return err
+		}
+		for i := range values {
+			previous[i].Partition.Values = values[i]
+		}
+	}
+	var lanes []job.Lane
+	for i, lane := range previous {
+		if done := lane.Checkpoint.Counts; done.Skipped()+done.Parked > 0 {
+			lanes = append(lanes, job.Lane{Partition: lane.Partition, Replay: &job.Replay{Lane: i}})
+		}
+		if lane.Status == job.Parked {
+			lanes = append(lanes, job.Lane{Partition: lane.Partition, Checkpoint: chunk.Checkpoint{Reader: lane.Checkpoint.Reader}})
+		}
+	}
+	base := ledger.Progress().Counts
+	waiting := base.Skipped() + base.Parked
+	base.Read -= waiting
+	base.ReadSkips, base.ProcessSkips, base.WriteSkips, base.Parked = 0, 0, 0, 0
+	return ledger.Plan(ctx, job.StepState{
+		Key: chunk.NewKey(), Round: ledger.Round(), Fingerprint: c.Fingerprint, Schema: before.Schema,
+		Previous: before.Key, Base: base, Waiting: waiting,
+	}, lanes)
+}
+
+func (c *Chunked) relocate(ctx context.Context, lanes []job.Lane) ([]executioncontext.Context, error) {
+	plan := make([]artifact.Planned, len(lanes))
+	for i, lane := range lanes {
+		plan[i] = artifact.Planned{Values: lane.Partition.Values, Position: lane.Checkpoint.Reader, Done: lane.Status == job.Completed}
+	}
+	values, err := c.Scaling.Relocate(ctx, plan)
+	if err != nil {
+		return nil, fmt.Errorf("find the partitions again: %w", err)
+	}
+	if values != nil && len(values) != len(plan) {
+		return nil, fault.Fatal.Errorf("the partitioner found %d of its %d partitions again", len(values), len(plan))
+	}
+	return values, nil
+}
