@@ -25,7 +25,7 @@ func Hint(name string, valid []string) string {
 			nearest, least = candidate, d
 		}
 	}
-	if least <= max(2, len(name)/3) {
+	if least <= max(2, len(fold(name))/3) {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	list := strings.Join(valid[:min(len(valid), maxListed)], ", ")

@@ -29,10 +29,20 @@ func Unmarshal(data []byte, v any) error {
 		err = errors.New("bytes after the value")
 	}
 	if err == nil {
-		err = msgpack.Unmarshal(data, v)
+		err = decode(data, v)
 	}
 	if err != nil {
 		return fmt.Errorf("decode %T: %w", v, err)
 	}
 	return nil
+}
+
+// decode turns a panic into an error: the decoder is not proof against every input.
+func decode(data []byte, v any) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("%v", value)
+		}
+	}()
+	return msgpack.Unmarshal(data, v)
 }

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/millrace/millrace/core/record"
@@ -70,6 +71,9 @@ func (d decoder) object(v Value, into reflect.Value) error {
 			value = Text(f.Default)
 		}
 		if f.Enum != nil && value.Shape == Scalar && !slices.Contains(f.Enum, value.Text) {
+			if value.Secret() {
+				return Errorf(f.Name, "%s is none of: %s", value.quoted(), strings.Join(f.Enum, ", "))
+			}
 			return Errorf(f.Name, "unknown value %s; %s", value.quoted(), suggest.Hint(value.Text, f.Enum))
 		}
 		if err := d.value(value, into.FieldByIndex(f.index)); err != nil {
@@ -149,13 +153,17 @@ func primitive(v Value, into reflect.Value) error {
 		into.SetBool(b)
 	case into.CanInt():
 		n, err := strconv.ParseInt(v.Text, 10, into.Type().Bits())
-		if err != nil {
+		if errors.Is(err, strconv.ErrRange) {
+			return fmt.Errorf("%s is beyond the limit of %d", v.quoted(), n)
+		} else if err != nil {
 			return fmt.Errorf("%s is not a whole number", v.quoted())
 		}
 		into.SetInt(n)
 	case into.CanUint():
 		n, err := strconv.ParseUint(v.Text, 10, into.Type().Bits())
-		if err != nil {
+		if errors.Is(err, strconv.ErrRange) {
+			return fmt.Errorf("%s is beyond the limit of %d", v.quoted(), n)
+		} else if err != nil {
 			return fmt.Errorf("%s is not a whole number of 0 or more", v.quoted())
 		}
 		into.SetUint(n)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/tinylib/msgp/msgp"
 
-	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/internal/wire"
 )
@@ -89,8 +88,7 @@ func appendArray[T any](out []byte, values []T, appendValue func([]byte, T) []by
 
 // decode undoes encode. Parts that are nil or left out at the end stay zero.
 // The others are views into data, which must never change again.
-func decode(data []byte, header, body any) (err error) {
-	defer fault.Recover(&err) // the reflecting decoder is not proof against every input
+func decode(data []byte, header, body any) error {
 	rest, err := msgp.Skip(data)
 	if err != nil {
 		return fmt.Errorf("header: %w", err)
