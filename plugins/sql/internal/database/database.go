@@ -1,0 +1,106 @@
+// Package database is what the sql reader and writer ask of each kind of
+// database. Every error that is no property.Error has its class of package fault.
+package database
+
+import (
+	"context"
+
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/plugins/property"
+)
+
+// Database is the connections to one URL. It is safe for concurrent use. It
+// connects on demand and drops what is idle, so it needs no closing.
+type Database interface {
+	// Password returns the password in use, so that messages can be kept free of it.
+	Password() string
+	// Query turns the variables of a SELECT into parameters, without connecting.
+	Query(text property.Template) (Query, error)
+	// Table looks a table up.
+	Table(ctx context.Context, name string) (Table, error)
+}
+
+// Query is a user's SELECT.
+type Query interface {
+	// Schema describes the result without running the query.
+	Schema(ctx context.Context) (record.Schema, error)
+	// Sorted returns the columns that schema names, ordered by those at key.
+	Sorted(ctx context.Context, schema record.Schema, key []int) (Rows, error)
+}
+
+// Rows is a query's result in the order of its key. Each call runs the query anew.
+type Rows interface {
+	// Page returns the first rows of a range. It fails if one of them has the
+	// same key as the row that follows it, even if that one is beyond the page.
+	Page(ctx context.Context, within Range, size Size) (Page, error)
+	// RefuseNullKeys fails if any row has NULL in a column of its key.
+	RefuseNullKeys(ctx context.Context) error
+	// Split returns ascending values of the key's first column that divide the
+	// rows into at most so many parts.
+	Split(ctx context.Context, parts int) ([]string, error)
+}
+
+// Range selects rows by key. What is nil sets no bound.
+type Range struct {
+	// From, inclusive, and Below bound the key's first column.
+	From, Below *string
+	// After is a whole key, as a Page spelled it.
+	After []string
+}
+
+// Size bounds a Page.
+type Size struct {
+	Rows int
+	// Bytes ends the page with the row that reaches it.
+	Bytes int
+	// Width is the bytes to expect of a row, or 0 if unknown.
+	Width int
+}
+
+// Page is consecutive rows.
+type Page struct {
+	Batch record.Batch
+	// Bad holds the error of each row that has a value with no canonical
+	// spelling. Batch has such a value as the database spells it.
+	Bad map[int]error
+	// More means that rows follow within the range.
+	More bool
+}
+
+// Table is a table as it was when it was looked up.
+type Table interface {
+	// Columns names the columns, and gives them no kinds.
+	Columns() record.Schema
+	// Ordered reports whether writing a row may depend on the rows before it.
+	Ordered() bool
+	// Target checks that the load is possible, and changes nothing.
+	Target(ctx context.Context, load Load) (Target, error)
+}
+
+// Load is what a step writes to a table.
+type Load struct {
+	// Step is artifact.Setup.Step.
+	Step    string
+	Columns []Column
+	// Key holds indexes into Columns for an upsert, and none for an insert.
+	Key []int
+	// Atomic keeps the rows out of the table until they are published.
+	Atomic bool
+}
+
+// Column pairs a column of the records with one of [Table.Columns].
+type Column struct {
+	Source, Target int
+	// Kind is that of the source.
+	Kind record.Kind
+}
+
+// Target is a bound [artifact.TxWriter], whose contract it keeps.
+type Target interface {
+	Claim(ctx context.Context, owner artifact.Owner) (artifact.Claim, error)
+	Begin(ctx context.Context, options artifact.TxOptions) (artifact.Tx, error)
+	Evict(ctx context.Context, owner artifact.Owner) error
+	Publish(ctx context.Context) error
+	Forget(ctx context.Context) error
+}

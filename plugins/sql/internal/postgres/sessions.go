@@ -1,0 +1,77 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/fault"
+)
+
+// endSessionsSQL ends the sessions whose tag starts with $1 and whose epoch is
+// below $2, and returns a row for each. The CASE keeps the cast away from other
+// programs' names.
+const endSessionsSQL = `
+	select pg_terminate_backend(pid) from pg_stat_get_activity(null)
+	where datid = (select oid from pg_database where datname = current_database())
+		and case when starts_with(application_name, $1) then split_part(application_name, ' ', 4)::bigint < $2 end`
+
+// dying paces the wait for sessions to end, of which the server sends no notice.
+var dying = fault.Retry{Limit: 100, Backoff: time.Millisecond, MaxBackoff: 250 * time.Millisecond}
+
+// sessions finds a step's open transactions in any process. Each bears its owner
+// as application_name, which it drops only after its locks.
+type sessions struct {
+	pool *pool
+	step string
+}
+
+// prefix returns the tag "millrace STEP LANE EPOCH TICKET ", or its start if given
+// fewer numbers. With up to 24 digits in all, it fits the 63 bytes of a name.
+func (s sessions) prefix(numbers ...int64) string {
+	words := []string{"millrace", s.step}
+	for _, n := range numbers {
+		words = append(words, number(n))
+	}
+	return strings.Join(words, " ") + " "
+}
+
+func (s sessions) tag(owner artifact.Owner) string {
+	return s.prefix(int64(owner.Lane), owner.Epoch, owner.Ticket)
+}
+
+// endBefore ends the transactions of the lower epochs of owner's lane.
+func (s sessions) endBefore(ctx context.Context, owner artifact.Owner) error {
+	return s.end(ctx, s.prefix(int64(owner.Lane)), owner.Epoch)
+}
+
+// endOf ends the transactions of exactly this owner.
+func (s sessions) endOf(ctx context.Context, owner artifact.Owner) error {
+	return s.end(ctx, s.tag(owner), math.MaxInt64)
+}
+
+// endAll ends the transactions of the whole step.
+func (s sessions) endAll(ctx context.Context) error { return s.end(ctx, s.prefix(), math.MaxInt64) }
+
+// end returns once the sessions are gone, and their locks with them.
+func (s sessions) end(ctx context.Context, prefix string, belowEpoch int64) error {
+	for repeats := 0; ; repeats++ {
+		remaining, err := s.pool.query(ctx, kept(endSessionsSQL, prefix, number(belowEpoch)))
+		switch {
+		case codeOf(err) == insufficientPrivilege:
+			return fmt.Errorf("end an earlier session of the step: %w; give master and slaves one account, or grant pg_signal_backend", err)
+		case err != nil:
+			return fmt.Errorf("end the step's earlier sessions: %w", noRecord(err))
+		case len(remaining) == 0:
+			return nil
+		case repeats == dying.Limit:
+			return fault.Interrupted.Errorf("%d earlier sessions of the step were told to end, and have not", len(remaining))
+		}
+		if err := dying.Pause(ctx, repeats); err != nil {
+			return err
+		}
+	}
+}

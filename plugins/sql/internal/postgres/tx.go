@@ -1,0 +1,186 @@
+package postgres
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/record"
+)
+
+var copyBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// tx implements artifact.Tx. It begins on the server with its first write and
+// commits with its checkpoint, so a chunk costs two round trips.
+type tx struct {
+	*target
+	conn    *conn
+	options artifact.TxOptions
+	// written means that the server has an open transaction with rows in it.
+	written bool
+}
+
+func (t *target) Begin(ctx context.Context, options artifact.TxOptions) (artifact.Tx, error) {
+	c, err := t.pool.forTransaction(ctx, options.Impatient)
+	if err != nil {
+		return nil, err
+	}
+	return &tx{target: t, conn: c, options: options}, nil
+}
+
+// opening returns the statements that make a point to roll back to. The start
+// of the transaction is one, so only later writes pay for a savepoint.
+func (t *tx) opening() []statement {
+	if t.written {
+		return []statement{kept("savepoint write")}
+	}
+	opening := []statement{kept("begin"), once("set local application_name = " + literal(t.sessions.tag(t.options.Owner)))}
+	if t.options.Impatient {
+		opening = append(opening, kept("set local lock_timeout = "+number(impatience.Milliseconds())))
+	}
+	if t.defers {
+		// At the commit it would be too late to tell which record is to blame.
+		opening = append(opening, kept("set constraints all immediate"))
+	}
+	return opening
+}
+
+// closing returns the statements that keep what was done since opening.
+func (t *tx) closing() []statement {
+	if t.written {
+		return []statement{kept("release write")}
+	}
+	return nil
+}
+
+// undo rolls back to opening. If that fails, the transaction is lost.
+func (t *tx) undo(ctx context.Context) error {
+	script := "rollback"
+	if t.written {
+		script = "rollback to write; release write"
+	}
+	err := t.conn.pg.Exec(ctx, script).Close()
+	if err != nil {
+		t.conn.close()
+	}
+	return fault.Interrupted.Wrap(classify(err))
+}
+
+func (t *tx) Write(ctx context.Context, batch record.Batch) error {
+	if batch.Len() == 0 {
+		return nil
+	}
+	if t.rehearsal != nil {
+		if err := t.load(ctx, t.rehearsal, batch, nil); err != nil {
+			return err
+		}
+		if err := t.undo(ctx); err != nil {
+			return err
+		}
+	}
+	err := t.load(ctx, t.loader, batch, t.closing())
+	t.written = t.written || err == nil
+	return err
+}
+
+// load sends opening, the batch and closing in one round trip, or changes nothing.
+func (t *tx) load(ctx context.Context, l *loader, batch record.Batch, closing []statement) error {
+	var err error
+	if l.copies(batch) {
+		err = t.copy(ctx, l, batch, closing)
+	} else {
+		err = t.insert(ctx, l, batch, batch.Len(), closing)
+	}
+	if codeOf(err) == cardinalityViolation && batch.Len() > 1 {
+		// One upsert cannot change a row twice, so each record gets its own.
+		// Dropping the earlier record would hide its errors whenever it happens
+		// to share a chunk with the later.
+		err = t.insert(ctx, l, batch, 1, closing)
+	}
+	return t.contended(l.blame(err, batch))
+}
+
+func (t *tx) copy(ctx context.Context, l *loader, batch record.Batch, closing []statement) error {
+	buffer, _ := copyBuffers.Get().(*[]byte)
+	data, err := l.appendCopy((*buffer)[:0], batch)
+	if err != nil {
+		copyBuffers.Put(buffer)
+		return err
+	}
+	var script []string
+	for _, s := range slices.Concat(t.opening(), []statement{{sql: l.copySQL}}, closing) {
+		script = append(script, s.sql)
+	}
+	if _, err := t.conn.pg.CopyFrom(ctx, bytes.NewReader(data), strings.Join(script, ";")); err != nil {
+		return t.undoAfter(ctx, classify(err)) // the driver may still be reading the buffer
+	}
+	*buffer = data
+	copyBuffers.Put(buffer)
+	return nil
+}
+
+// insert sends the batch as statements of so many rows each.
+func (t *tx) insert(ctx context.Context, l *loader, batch record.Batch, rows int, closing []statement) error {
+	statements := t.opening()
+	first := len(statements)
+	for start := 0; start < batch.Len(); start += rows {
+		s, err := l.insert(batch, start, start+rows)
+		if err != nil {
+			return err
+		}
+		statements = append(statements, s)
+	}
+	results, err := t.conn.run(ctx, append(statements, closing...)...)
+	if err == nil {
+		return nil
+	}
+	if row := len(results) - first; rows == 1 && row >= 0 && row < batch.Len() {
+		err = fault.AtItem(row, err)
+	}
+	return t.undoAfter(ctx, err)
+}
+
+// undoAfter returns the error of a statement, once its effects are undone.
+func (t *tx) undoAfter(ctx context.Context, err error) error {
+	if !t.conn.inTransaction() {
+		return err
+	}
+	return cmp.Or(t.undo(ctx), err)
+}
+
+// contended marks the errors that a later chunk of the lane may have caused.
+func (t *tx) contended(err error) error {
+	if code := codeOf(err); t.options.Impatient && (code == lockNotAvailable || code == deadlockDetected) {
+		return fault.Contention.Wrap(err)
+	}
+	return err
+}
+
+func (t *tx) Commit(ctx context.Context, commit artifact.Commit) error {
+	var statements []statement
+	if !t.written {
+		statements = t.opening()
+	}
+	if !commit.Durable {
+		statements = append(statements, kept("set local synchronous_commit = off"))
+	}
+	advance := len(statements)
+	statements = append(statements, t.checkpoints.advance(t.options.Owner, commit), kept("commit"))
+	results, err := t.conn.run(ctx, statements...)
+	if len(results) == advance && codeOf(err) == divisionByZero {
+		err = fault.Interrupted.Errorf("the lane has another owner, or no longer stands at record %d", commit.From)
+	}
+	_ = t.Rollback(ctx) // ends what a failure left open, if need be by closing the connection
+	return t.contended(err)
+}
+
+func (t *tx) Rollback(ctx context.Context) error {
+	defer t.pool.release(t.conn, t.pool.transactions)
+	t.written = false
+	return t.undoAfter(ctx, nil)
+}

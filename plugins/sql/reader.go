@@ -1,0 +1,143 @@
+package sql
+
+import (
+	"context"
+	"io"
+
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/executioncontext"
+	"github.com/millrace/millrace/plugins/property"
+	"github.com/millrace/millrace/plugins/sql/internal/database"
+)
+
+const (
+	// A partition holds the rows whose first key column is at least keyFrom and
+	// less than keyBelow. The outer partitions lack one of the two.
+	keyFrom  = "keyFrom"
+	keyBelow = "keyBelow"
+	// A position holds the last key that was cut, each column under this prefix.
+	keyAfter = "after."
+)
+
+// reader implements artifact.Reader and artifact.Partitioner.
+type reader struct {
+	query    database.Query
+	keyNames []string
+	secrets  secrets
+
+	pager *pager
+}
+
+func (d *databases) newReader(ctx context.Context, config ReaderConfig) (artifact.Reader, error) {
+	if len(config.Key) == 0 {
+		return nil, property.Errorf("key", "name at least one column")
+	}
+	db, secrets, err := d.at(ctx, config.URL)
+	if err != nil {
+		return nil, err
+	}
+	query, err := db.Query(config.Query)
+	return &reader{query: query, keyNames: config.Key, secrets: secrets}, property.At(err, "query")
+}
+
+func (r *reader) Schema(ctx context.Context) (record.Schema, error) {
+	schema, err := r.query.Schema(ctx)
+	if err != nil {
+		return nil, r.secrets.hide(err)
+	}
+	seen := make(map[string]bool, len(schema))
+	for _, field := range schema {
+		if seen[field.Name] {
+			return nil, r.secrets.hide(property.Errorf("query", "two columns are called %q; rename one with AS", field.Name))
+		}
+		seen[field.Name] = true
+	}
+	_, err = findColumns(schema, "the query", "key", r.keyNames)
+	return schema, r.secrets.hide(err)
+}
+
+// sorted returns the query's rows in the order of the key, and the key's columns.
+func (r *reader) sorted(ctx context.Context, schema record.Schema) (database.Rows, []int, error) {
+	key, err := findColumns(schema, "the query", "key", r.keyNames)
+	if err != nil {
+		return nil, nil, err
+	}
+	rows, err := r.query.Sorted(ctx, schema, key)
+	return rows, key, err
+}
+
+func (r *reader) Open(ctx context.Context, start artifact.Start) error {
+	return r.secrets.hide(r.open(ctx, start))
+}
+
+func (r *reader) open(ctx context.Context, start artifact.Start) error {
+	rows, key, err := r.sorted(ctx, start.Schema)
+	if err != nil {
+		return err
+	}
+	r.pager = &pager{rows: rows, schema: start.Schema, key: key}
+	rest := &r.pager.rest
+	rest.From, rest.Below = bound(start.Partition, keyFrom), bound(start.Partition, keyBelow)
+	if !start.Position.Empty() {
+		for _, column := range key {
+			value, ok := start.Position.Text(keyAfter + start.Schema[column].Name)
+			if !ok || len(start.Position.Keys()) != len(key) {
+				return fault.Fatal.Errorf("the step was begun with another `key`; put that back, or start over with --new")
+			}
+			rest.After = append(rest.After, value)
+		}
+	}
+	// A NULL key lies in no range, so the first partition looks for all of them.
+	if rest.From != nil {
+		return nil
+	}
+	return rows.RefuseNullKeys(ctx)
+}
+
+func bound(partition executioncontext.Context, name string) *string {
+	if value, ok := partition.Text(name); ok {
+		return &value
+	}
+	return nil
+}
+
+func (r *reader) Next(ctx context.Context, limit artifact.Limit) (artifact.Cut, error) {
+	cut, err := r.pager.next(ctx, limit)
+	switch {
+	case err != nil:
+		return cut, r.secrets.hide(err)
+	case cut.Count == 0:
+		return cut, io.EOF
+	}
+	entries := make([]executioncontext.Entry, len(r.pager.key))
+	for i, column := range r.pager.key {
+		entries[i] = executioncontext.Set(keyAfter+r.pager.schema[column].Name, r.pager.rest.After[i])
+	}
+	cut.Position = executioncontext.New(entries...)
+	return cut, nil
+}
+
+// Partition splits by the key's first column alone, so rows that share it, such
+// as those of one account, stay together.
+func (r *reader) Partition(ctx context.Context, gridSize int) ([]executioncontext.Context, error) {
+	schema, err := r.Schema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var bounds []string
+	rows, _, err := r.sorted(ctx, schema)
+	if err == nil && gridSize > 1 {
+		bounds, err = rows.Split(ctx, gridSize)
+	}
+	if err != nil {
+		return nil, r.secrets.hide(err)
+	}
+	partitions := make([]executioncontext.Context, len(bounds)+1)
+	for i, value := range bounds {
+		partitions[i] = partitions[i].With(executioncontext.Set(keyBelow, value))
+		partitions[i+1] = executioncontext.New(executioncontext.Set(keyFrom, value))
+	}
+	return partitions, nil
+}

@@ -1,0 +1,103 @@
+// Package sql reads the result of a query and writes a table, exactly once.
+//
+// This package holds what is the same for every database: properties, columns,
+// positions and partitions. Each database's own part implements the interfaces
+// of internal/database.
+package sql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/plugins"
+	"github.com/millrace/millrace/plugins/property"
+	"github.com/millrace/millrace/plugins/sql/internal/database"
+	"github.com/millrace/millrace/plugins/sql/internal/postgres"
+)
+
+const name = "sql"
+
+// ReaderConfig holds the reader's properties.
+type ReaderConfig struct {
+	URL   string            `prop:"url,required" doc:"The database, as postgres://user:password@host:port/name."`
+	Query property.Template `prop:"query,required" doc:"One SELECT. Its variables are bound as values, and never become SQL."`
+	Key   []string          `prop:"key,required" doc:"The column or columns that order the result: unique together, never NULL, and best indexed."`
+}
+
+// WriterConfig holds the writer's properties.
+type WriterConfig struct {
+	URL     string   `prop:"url,required" doc:"The database, as postgres://user:password@host:port/name."`
+	Table   string   `prop:"table,required" doc:"The table to write, as name or schema.name."`
+	Columns []string `doc:"The columns to write, which the records and the table must both have. Left out, all of the records'."`
+	Mode    string   `default:"insert" enum:"insert,upsert" doc:"Whether a record whose key the table holds is an error, or updates that row."`
+	Key     []string `doc:"For upsert, the columns of the primary key or of a unique index."`
+	Atomic  bool     `doc:"Show all records at the end of the step, or none, by way of a staging table."`
+}
+
+// Artifacts returns the reader and the writer, both named sql. All that are
+// made from one call share their connections to each URL.
+func Artifacts() []plugins.Artifact {
+	shared := &databases{byURL: map[string]database.Database{}}
+	return []plugins.Artifact{
+		withSecrets(plugins.Reader(name, shared.newReader)).WithDoc("Reads a query in the order of its key, and splits itself by key range."),
+		withSecrets(plugins.Writer(name, shared.newWriter)).WithDoc("Inserts or upserts into a table, exactly once."),
+	}
+}
+
+// Read refers to the reader from a job that is defined in Go.
+func Read(config ReaderConfig) plugins.Ref { return plugins.Use(name, config) }
+
+// Write refers to the writer from a job that is defined in Go.
+func Write(config WriterConfig) plugins.Ref { return plugins.Use(name, config) }
+
+// databases holds one Database for each URL.
+type databases struct {
+	mu    sync.Mutex
+	byURL map[string]database.Database
+}
+
+// at returns the database at url, and the secrets of the artifact being made.
+func (d *databases) at(ctx context.Context, url string) (database.Database, secrets, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	db, known := d.byURL[url]
+	if !known {
+		var err error
+		if db, err = open(url); err != nil {
+			return nil, nil, property.At(err, "url")
+		}
+		d.byURL[url] = db
+	}
+	return db, secretsOf(ctx).with(db.Password(), "[password]"), nil
+}
+
+func open(url string) (database.Database, error) {
+	switch scheme, _, _ := strings.Cut(url, "://"); scheme {
+	case "postgres", "postgresql":
+		return postgres.Open(url)
+	default:
+		return nil, errors.New("expected a URL that starts with postgres://")
+	}
+}
+
+// findColumns returns the index in schema of each name that a property lists.
+func findColumns(schema record.Schema, owner, prop string, names []string) ([]int, error) {
+	found := make([]int, len(names))
+	for i, name := range names {
+		index, err := schema.Find(name)
+		if err == nil && slices.Contains(found[:i], index) {
+			err = fmt.Errorf("the column %q is named twice", schema[index].Name)
+		}
+		if err != nil {
+			return nil, property.At(fmt.Errorf("in %s: %w", owner, err), prop, strconv.Itoa(i))
+		}
+		found[i] = index
+	}
+	return found, nil
+}
