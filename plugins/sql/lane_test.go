@@ -1,0 +1,149 @@
+package sql_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/chunk"
+	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/plugins"
+	"github.com/millrace/millrace/plugins/csv"
+	"github.com/millrace/millrace/plugins/property"
+	"github.com/millrace/millrace/plugins/sql"
+)
+
+const ledgerTable = `create table ledger (id bigint primary key, account text, booked date, amount numeric(14,2),
+	currency text, fee numeric(14,2), memo text)`
+
+func (f *fixture) csvOf(content string) plugins.Ref {
+	path := filepath.Join(f.TempDir(), "in.csv")
+	f.must(os.WriteFile(path, []byte(content), 0o600))
+	return csv.Read(csv.ReaderConfig{Path: []property.Path{property.Path(path)}})
+}
+
+func (f *fixture) writes(config sql.WriterConfig) plugins.Ref {
+	config.URL = f.url
+	return sql.Write(config)
+}
+
+// complete runs a lane to its end.
+func (f *fixture) complete(lane chunk.Lane) chunk.Finished {
+	f.Helper()
+	result := lane.Run(f.Context())
+	f.must(result.Err())
+	return chunk.Finished{Partition: lane.Partition, Checkpoint: result.Checkpoint}
+}
+
+func TestLedgerSurvivesTheRoundTrip(t *testing.T) {
+	f := setUp(t, ledgerTable)
+	memos := []string{`"groceries, 转账 Zürich"`, "\"two\nlines\"", `"say ""hi"""`, `back\slash`, "", `""`}
+	var content strings.Builder
+	content.WriteString("id,account,booked,amount,currency,fee,memo\n")
+	for id := range 2000 {
+		fmt.Fprintf(&content, "%d,%010d,2026-08-%02d,%d.50,USD,-0.%02d,%s\n", id, id*7, id%28+1, id-100, id%99+1, memos[id%len(memos)])
+	}
+	load := f.step(0, f.csvOf(content.String()), f.writes(sql.WriterConfig{Table: "ledger"}))
+	loaded := f.complete(chunk.Lane{Step: load, Executor: threads(4), Journal: &journal{}})
+	f.must(load.Forget(t.Context(), []chunk.Finished{loaded}))
+	f.equal(f.sql(allLanes), "")
+
+	path := filepath.Join(t.TempDir(), "out.csv")
+	export := f.step(0, f.reads("select * from ledger", "id"), csv.Write(csv.WriterConfig{Path: property.Path(path)}))
+	reader, err := f.tryReader("select * from ledger", "id")
+	f.must(err)
+	partitions, err := reader.(artifact.Partitioner).Partition(t.Context(), 3)
+	f.must(err)
+	var lanes []chunk.Finished
+	for i, values := range partitions {
+		partition := chunk.Partition{Index: i, Values: values}
+		lanes = append(lanes, f.complete(chunk.Lane{Step: export, Partition: partition, Executor: chunk.Inline{}, Journal: &journal{}}))
+	}
+	f.must(export.Publish(t.Context(), lanes))
+	exported, err := os.ReadFile(path)
+	f.must(err)
+	f.equal(string(exported), content.String())
+}
+
+func TestScalingChangesNeitherRowsNorRejects(t *testing.T) {
+	var content strings.Builder
+	content.WriteString("id,name\n")
+	for n := range 900 {
+		name := fmt.Sprint("n", n)
+		if n%101 == 0 {
+			name = "bad"
+		}
+		fmt.Fprintf(&content, "%d,%s\n", n%880, name) // the first keys return at the end
+	}
+	atomic := upsertItems
+	atomic.Atomic = true
+	for name, c := range map[string]struct {
+		config       sql.WriterConfig
+		rejects, one string
+	}{"insert": {intoItems, "28", "n1"}, "upsert": {upsertItems, "9", "n881"}, "atomic upsert": {atomic, "9", "n881"}} {
+		t.Run(name, func(t *testing.T) {
+			f := setUp(t, itemsTable)
+			run := func(size int, executor chunk.Executor) string {
+				f.sql("truncate items")
+				step, j := f.step(size, f.csvOf(content.String()), f.writes(c.config)), &journal{}
+				step.Skip = fault.Skip{Filter: fault.Filter{Include: []string{"constraint"}}, Limit: 100}
+				lanes := []chunk.Finished{f.complete(chunk.Lane{Step: step, Executor: executor, Journal: j})}
+				f.must(step.Publish(t.Context(), lanes))
+				f.must(step.Forget(t.Context(), lanes))
+				f.equal(fmt.Sprint(len(j.rejects)), c.rejects)
+				f.equal(f.sql("select name from items where id = 1"), c.one)
+				outcome := f.sql(allItems)
+				for _, reject := range j.rejects {
+					outcome += fmt.Sprintln(reject.Record, reject.Class, reject.Reason)
+				}
+				return outcome
+			}
+			want := run(1000, chunk.Inline{})
+			f.equal(run(150, threads(8)), want)
+			f.equal(run(10, threads(4)), want)
+		})
+	}
+}
+
+func TestRowsAreBilledOnceWhileTheWriterMarksThem(t *testing.T) {
+	f := setUp(t, "create table usage as select n as id, 0 as bills from generate_series(1, 500) n; alter table usage add primary key (id)")
+	step := f.step(20, f.reads("select id, bills + 1 as bills from usage where bills = 0", "id"),
+		f.writes(sql.WriterConfig{Table: "usage", Mode: "upsert", Key: []string{"id"}}))
+	ctx, kill := context.WithCancel(t.Context())
+	defer kill()
+	j := &journal{onReport: func(progress chunk.Progress) {
+		if progress.Counts.Read >= 200 {
+			kill()
+		}
+	}}
+	if result := (&chunk.Lane{Step: step, Executor: threads(4), Journal: j}).Run(ctx); result.Err() == nil {
+		t.Fatal("the first run was not cut short")
+	}
+	done := f.complete(chunk.Lane{Step: step, Executor: threads(3), Journal: j})
+	f.equal(fmt.Sprint(done.Checkpoint.Counts.Written), "500")
+	f.equal(f.sql("select bills, count(*) from usage group by bills"), "1,500")
+}
+
+func TestLaneOutlivesACrashOfTheDatabase(t *testing.T) {
+	t.Parallel()
+	own := testserver.NewPostgres(t, "fsync=off", "wal_writer_delay=10s")
+	f := fixtureAt(t, own.URL("postgres"))
+	f.sql("create table copied (id int)") // no key, so that a repeat would show
+	step := f.step(10, f.reads("select generate_series(1, 300) as id", "id"), f.writes(sql.WriterConfig{Table: "copied"}))
+	crashed := false
+	j := &journal{onReport: func(progress chunk.Progress) {
+		if progress.Counts.Read == 150 && !crashed {
+			crashed = true
+			own.Crash()
+			f.must(own.Start())
+		}
+	}}
+	done := f.complete(chunk.Lane{Step: step, Executor: threads(4), Journal: j})
+	f.equal(fmt.Sprint(done.Checkpoint.Counts.Written, j.epoch > 1), "300 true")
+	f.equal(f.sql("select id from copied order by id"), series(1, 300, "%d"))
+}
