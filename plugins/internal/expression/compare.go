@@ -70,8 +70,6 @@ func (c *compiler) comparison(op string, left, right term) (term, error) {
 		return termOf(record.KindBool, pure(present, func(is bool) bool { return is == wanted })), nil
 	case left.form == formVariable && right.form == formVariable && !equality:
 		return left, errAmbiguous
-	case left.spelled != nil && (left.kind == record.KindInt || left.kind == record.KindDecimal) && right.isZero():
-		left.eval = signOf(left.spelled, left.number())
 	}
 	both := []term{left, right}
 	o, err := c.ordered(both, op)
@@ -79,21 +77,6 @@ func (c *compiler) comparison(op string, left, right term) (term, error) {
 		return left, err
 	}
 	return termOf(record.KindBool, o.compare(op, both[0], both[1])), nil
-}
-
-// signOf stands in for a column that is compared with zero, the commonest of
-// filters. The first digit mostly tells the sign, and the rest need not be read.
-//
-//go:noinline
-func signOf(spelled eval[string], general eval[decimal.Decimal]) eval[decimal.Decimal] {
-	return func(f *frame) (decimal.Decimal, bool) {
-		if text, _ := spelled(f); len(text) > 1 {
-			if minus := rank(text[0] == '-'); text[minus]-'1' < 9 {
-				return number(1 - 2*minus), true
-			}
-		}
-		return general(f)
-	}
 }
 
 func (o ordering[T]) compare(op string, left, right term) eval[bool] {

@@ -68,15 +68,6 @@ func (t term) fraction() eval[fraction] {
 	return pure(t.number(), func(d decimal.Decimal) fraction { return fraction{d, decimal.New(1, 0)} })
 }
 
-// isZero reports whether t is the number 0 for all records.
-func (t term) isZero() bool {
-	if !t.fixed || !isNumber(t.kind) {
-		return false
-	}
-	d, ok := t.number()(&frame{})
-	return ok && d.IsZero()
-}
-
 // constantText returns the value of a text that is the same for all records.
 func (t term) constantText() (string, bool) {
 	if !t.fixed {
