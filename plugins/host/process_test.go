@@ -117,7 +117,7 @@ func TestReaderDoesNotGoOnAfterALostCut(t *testing.T) {
 	}()
 	s.awaitLog(t, "waiting")
 	cancel()
-	<-done
+	wantError(t, <-done, "canceled")
 	if cut, err := r.Next(t.Context(), artifact.Limit{Records: 1, Bytes: 1}); !fault.Interrupted.Has(err) {
 		t.Errorf("got %v, %v", texts(cut.Batch), err)
 	}

@@ -241,6 +241,7 @@ func TestRepliesThatBreakAContractAreFatal(t *testing.T) {
 }
 
 func TestLargeChunksCrossAtOnce(t *testing.T) {
+	t.Parallel()
 	p := served(t, host.Config{}).processor(t, "obey")
 	var calls sync.WaitGroup
 	for _, letter := range []string{"A", "B", "C", "D"} {

@@ -35,7 +35,7 @@ func (m Method[Args, Result]) Handle(serve func(ctx context.Context, target ID, 
 		defer fault.Recover(&err)
 		return serve(ctx, header.Target, header.Args)
 	}
-	handler := func(_ any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's signature
+	handler := func(_ any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
 		var received []byte
 		if err := receive(&received); err != nil {
 			return nil, err
