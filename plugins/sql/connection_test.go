@@ -87,6 +87,7 @@ func TestConnectErrorsHaveTheirClassAndNoSecret(t *testing.T) {
 	for url, class := range map[string]fault.Class{
 		fmt.Sprintf("postgres://postgres:%s@127.0.0.1:%d/db", secret, port): fault.Interrupted,
 		strings.Replace(f.url, "postgres@", secret+":"+secret+"@", 1):       fault.Fatal,
+		strings.Replace(f.url, "=disable", "=require", 1):                   fault.Fatal,
 		strings.Replace(f.url, "?", "${env.SECRET}?", 1):                    fault.Fatal,
 	} {
 		f.variables = map[string]string{"env.SECRET": secret}

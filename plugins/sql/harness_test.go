@@ -1,7 +1,6 @@
 package sql_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,14 +8,12 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/millrace/millrace/core/artifact"
-	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/executioncontext"
@@ -288,6 +285,26 @@ func (f *fixture) read(start artifact.Start, records int, query string, key ...s
 	return cuts, err
 }
 
+func (f *fixture) partition(gridSize int, query string, key ...string) []executioncontext.Context {
+	f.Helper()
+	partitioner, err := create[artifact.Partitioner](f, plugins.RoleReader, f.reads(query, key...))
+	f.must(err)
+	partitions, err := partitioner.Partition(f.Context(), gridSize)
+	f.must(err)
+	return partitions
+}
+
+func (f *fixture) readPartitions(partitions []executioncontext.Context, records int, query string, key ...string) []artifact.Cut {
+	f.Helper()
+	var cuts []artifact.Cut
+	for _, partition := range partitions {
+		part, err := f.read(artifact.Start{Partition: partition}, records, query, key...)
+		f.must(err)
+		cuts = append(cuts, part...)
+	}
+	return cuts
+}
+
 // all spells the rows that read returned.
 func (f *fixture) all(cuts []artifact.Cut, err error) string {
 	f.Helper()
@@ -297,82 +314,4 @@ func (f *fixture) all(cuts []artifact.Cut, err error) string {
 		rows = append(rows, rowsOf(cut.Batch)...)
 	}
 	return strings.Join(rows, ";")
-}
-
-// stepArtifacts implements chunk.Artifacts.
-type stepArtifacts struct {
-	f              *fixture
-	reader, writer plugins.Ref
-}
-
-func (a stepArtifacts) Reader(context.Context, executioncontext.Context) (artifact.Reader, error) {
-	return create[artifact.Reader](a.f, plugins.RoleReader, a.reader)
-}
-
-func (stepArtifacts) Processor(context.Context, executioncontext.Context) (artifact.Processor, error) {
-	return nil, nil
-}
-
-func (a stepArtifacts) Writer(context.Context, executioncontext.Context) (artifact.Writer, error) {
-	return create[artifact.Writer](a.f, plugins.RoleWriter, a.writer)
-}
-
-func (f *fixture) step(size int, reader, writer plugins.Ref) *chunk.Step {
-	f.Helper()
-	step := &chunk.Step{Key: stepKey, Size: size, Artifacts: stepArtifacts{f, reader, writer}}
-	var err error
-	step.Schema, err = step.ReadSchema(f.Context(), executioncontext.Context{})
-	f.must(err)
-	return step
-}
-
-// threads is a chunk.Executor with so many chunks in flight.
-type threads int
-
-func (n threads) Window() int { return int(n) }
-
-func (threads) Prepare(ctx context.Context, local *chunk.Processor, c chunk.Chunk) (chunk.Prepared, error) {
-	return local.Prepare(ctx, c)
-}
-
-// journal is a chunk.Journal in memory.
-type journal struct {
-	// onReport, if set, is called after each commit.
-	onReport func(chunk.Progress)
-
-	mu      sync.Mutex
-	epoch   int64
-	saved   chunk.Checkpoint
-	rejects []chunk.Reject
-}
-
-func (j *journal) Begin(context.Context) (int64, chunk.Checkpoint, error) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.epoch++
-	return j.epoch, j.saved, nil
-}
-
-func (j *journal) Resume(ctx context.Context, at chunk.Checkpoint) error {
-	return errors.Join(j.Reject(ctx, at.Counts.Read, nil), j.Save(ctx, at))
-}
-
-func (j *journal) Reject(_ context.Context, first int64, rejects []chunk.Reject) error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.rejects = append(slices.DeleteFunc(j.rejects, func(r chunk.Reject) bool { return r.Record >= first }), rejects...)
-	return nil
-}
-
-func (j *journal) Save(_ context.Context, at chunk.Checkpoint) error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.saved = at
-	return nil
-}
-
-func (j *journal) Report(progress chunk.Progress) {
-	if j.onReport != nil {
-		j.onReport(progress)
-	}
 }

@@ -2,15 +2,19 @@ package sql_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/executioncontext"
 	"github.com/millrace/millrace/internal/testserver"
 	"github.com/millrace/millrace/plugins"
 	"github.com/millrace/millrace/plugins/csv"
@@ -20,6 +24,84 @@ import (
 
 const ledgerTable = `create table ledger (id bigint primary key, account text, booked date, amount numeric(14,2),
 	currency text, fee numeric(14,2), memo text)`
+
+// stepArtifacts implements chunk.Artifacts.
+type stepArtifacts struct {
+	f              *fixture
+	reader, writer plugins.Ref
+}
+
+func (a stepArtifacts) Reader(context.Context, executioncontext.Context) (artifact.Reader, error) {
+	return create[artifact.Reader](a.f, plugins.RoleReader, a.reader)
+}
+
+func (stepArtifacts) Processor(context.Context, executioncontext.Context) (artifact.Processor, error) {
+	return nil, nil
+}
+
+func (a stepArtifacts) Writer(context.Context, executioncontext.Context) (artifact.Writer, error) {
+	return create[artifact.Writer](a.f, plugins.RoleWriter, a.writer)
+}
+
+func (f *fixture) step(size int, reader, writer plugins.Ref) *chunk.Step {
+	f.Helper()
+	step := &chunk.Step{Key: stepKey, Size: size, Artifacts: stepArtifacts{f, reader, writer}}
+	var err error
+	step.Schema, err = step.ReadSchema(f.Context(), executioncontext.Context{})
+	f.must(err)
+	return step
+}
+
+// threads is a chunk.Executor with so many chunks in flight.
+type threads int
+
+func (n threads) Window() int { return int(n) }
+
+func (threads) Prepare(ctx context.Context, local *chunk.Processor, c chunk.Chunk) (chunk.Prepared, error) {
+	return local.Prepare(ctx, c)
+}
+
+// journal is a chunk.Journal in memory.
+type journal struct {
+	// onReport, if set, is called after each commit.
+	onReport func(chunk.Progress)
+
+	mu      sync.Mutex
+	epoch   int64
+	saved   chunk.Checkpoint
+	rejects []chunk.Reject
+}
+
+func (j *journal) Begin(context.Context) (int64, chunk.Checkpoint, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.epoch++
+	return j.epoch, j.saved, nil
+}
+
+func (j *journal) Resume(ctx context.Context, at chunk.Checkpoint) error {
+	return errors.Join(j.Reject(ctx, at.Counts.Read, nil), j.Save(ctx, at))
+}
+
+func (j *journal) Reject(_ context.Context, first int64, rejects []chunk.Reject) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.rejects = append(slices.DeleteFunc(j.rejects, func(r chunk.Reject) bool { return r.Record >= first }), rejects...)
+	return nil
+}
+
+func (j *journal) Save(_ context.Context, at chunk.Checkpoint) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.saved = at
+	return nil
+}
+
+func (j *journal) Report(progress chunk.Progress) {
+	if j.onReport != nil {
+		j.onReport(progress)
+	}
+}
 
 func (f *fixture) csvOf(content string) plugins.Ref {
 	path := filepath.Join(f.TempDir(), "in.csv")
@@ -55,12 +137,8 @@ func TestLedgerSurvivesTheRoundTrip(t *testing.T) {
 
 	path := filepath.Join(t.TempDir(), "out.csv")
 	export := f.step(0, f.reads("select * from ledger", "id"), csv.Write(csv.WriterConfig{Path: property.Path(path)}))
-	reader, err := f.tryReader("select * from ledger", "id")
-	f.must(err)
-	partitions, err := reader.(artifact.Partitioner).Partition(t.Context(), 3)
-	f.must(err)
 	var lanes []chunk.Finished
-	for i, values := range partitions {
+	for i, values := range f.partition(3, "select * from ledger", "id") {
 		partition := chunk.Partition{Index: i, Values: values}
 		lanes = append(lanes, f.complete(chunk.Lane{Step: export, Partition: partition, Executor: chunk.Inline{}, Journal: &journal{}}))
 	}

@@ -61,13 +61,28 @@ func (p *pager) fetch(ctx context.Context, limit artifact.Limit) error {
 	}
 	// The slack keeps a page whose rows are a little wider from being cut short.
 	bytes := max(limit.Bytes, pageBytes)
-	page, err := p.rows.Page(ctx, p.rest, database.Size{Rows: rows, Bytes: bytes + bytes/2, Width: p.width})
+	into := p.emptyBatch(rows)
+	p.page, p.used = database.Page{}, 0
+	page, err := p.rows.Page(ctx, p.rest, database.Size{Rows: rows, Bytes: bytes + bytes/2}, into)
 	if err != nil {
 		return err
 	}
-	p.page, p.used, p.last = page, 0, !page.More
+	p.page, p.last = page, !page.More
 	p.width = page.Batch.Size()/max(page.Batch.Len(), 1) + len(p.schema)*valueBytes
 	return nil
+}
+
+// emptyBatch has room for so many rows like those of the last page, and a little more.
+func (p *pager) emptyBatch(rows int) record.Batch {
+	if p.page.Batch.Len() == 0 {
+		return record.NewBatch(p.schema, 0)
+	}
+	batch := make(record.Batch, len(p.schema))
+	for i := range batch {
+		bytes := p.page.Batch[i].Size() * rows / p.page.Batch.Len()
+		batch[i] = record.NewColumn(rows, bytes+bytes/16)
+	}
+	return batch
 }
 
 // cut returns rows of the page, with the bad ones set apart.

@@ -12,14 +12,8 @@ import (
 	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
 
-const (
-	// A partition holds the rows whose first key column is at least keyFrom and
-	// less than keyBelow. The outer partitions lack one of the two.
-	keyFrom  = "keyFrom"
-	keyBelow = "keyBelow"
-	// A position holds the last key that was cut, each column under this prefix.
-	keyAfter = "after."
-)
+// keyAfter prefixes the name of each column of the last key in a position.
+const keyAfter = "after."
 
 // reader implements artifact.Reader and artifact.Partitioner.
 type reader struct {
@@ -28,6 +22,8 @@ type reader struct {
 	secrets  secrets
 
 	pager *pager
+	// extent is that of the lane's keys, if they are whole numbers.
+	extent extent
 }
 
 func (d *databases) newReader(ctx context.Context, config ReaderConfig) (artifact.Reader, error) {
@@ -77,9 +73,12 @@ func (r *reader) open(ctx context.Context, start artifact.Start) error {
 	if err != nil {
 		return err
 	}
-	r.pager = &pager{rows: rows, schema: start.Schema, key: key}
-	rest := &r.pager.rest
-	rest.From, rest.Below = bound(start.Partition, keyFrom), bound(start.Partition, keyBelow)
+	rest := rangeOf(start.Partition)
+	if start.Schema[key[0]].Kind == record.KindInt {
+		if r.extent, err = extentOf(ctx, rows, rest); err != nil {
+			return err
+		}
+	}
 	if !start.Position.Empty() {
 		for _, column := range key {
 			value, ok := start.Position.Text(keyAfter + start.Schema[column].Name)
@@ -89,18 +88,12 @@ func (r *reader) open(ctx context.Context, start artifact.Start) error {
 			rest.After = append(rest.After, value)
 		}
 	}
+	r.pager = &pager{rows: rows, schema: start.Schema, key: key, rest: rest}
 	// A NULL key lies in no range, so the first partition looks for all of them.
 	if rest.From != nil {
 		return nil
 	}
 	return rows.RefuseNullKeys(ctx)
-}
-
-func bound(partition executioncontext.Context, name string) *string {
-	if value, ok := partition.Text(name); ok {
-		return &value
-	}
-	return nil
 }
 
 func (r *reader) Next(ctx context.Context, limit artifact.Limit) (artifact.Cut, error) {
@@ -115,29 +108,6 @@ func (r *reader) Next(ctx context.Context, limit artifact.Limit) (artifact.Cut, 
 	for i, column := range r.pager.key {
 		entries[i] = executioncontext.Set(keyAfter+r.pager.schema[column].Name, r.pager.rest.After[i])
 	}
-	cut.Position = executioncontext.New(entries...)
+	cut.Position, cut.Progress = executioncontext.New(entries...), r.extent.partUpTo(r.pager.rest.After[0])
 	return cut, nil
-}
-
-// Partition splits by the key's first column alone, so rows that share it, such
-// as those of one account, stay together.
-func (r *reader) Partition(ctx context.Context, gridSize int) ([]executioncontext.Context, error) {
-	schema, err := r.Schema(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var bounds []string
-	rows, _, err := r.sorted(ctx, schema)
-	if err == nil && gridSize > 1 {
-		bounds, err = rows.Split(ctx, gridSize)
-	}
-	if err != nil {
-		return nil, r.secrets.hide(err)
-	}
-	partitions := make([]executioncontext.Context, len(bounds)+1)
-	for i, value := range bounds {
-		partitions[i] = partitions[i].With(executioncontext.Set(keyBelow, value))
-		partitions[i+1] = executioncontext.New(executioncontext.Set(keyFrom, value))
-	}
-	return partitions, nil
 }

@@ -172,19 +172,35 @@ func TestPartitionsCoverEveryRowOnce(t *testing.T) {
 		f.sql("truncate source; insert into source select n, 'a' || abs(n % 10) from " + c.ids + " n")
 		const query = "select * from source"
 		key := strings.Fields(c.key)
-		reader, err := f.tryReader(query, key...)
-		f.must(err)
-		partitions, err := reader.(artifact.Partitioner).Partition(t.Context(), 4)
-		if err != nil || len(partitions) != c.parts {
-			t.Fatalf("%s by %s: %v, %v; want %d partitions", c.ids, c.key, partitions, err, c.parts)
+		partitions := f.partition(4, query, key...)
+		if len(partitions) != c.parts {
+			t.Errorf("%s by %s: got %v, want %d partitions", c.ids, c.key, partitions, c.parts)
 		}
 		f.sql("insert into source values (-9223372036854775808, ''), (9223372036854775807, 'z')") // beyond the plan's extremes
-		var cuts []artifact.Cut
-		for _, partition := range partitions {
-			part, err := f.read(artifact.Start{Partition: partition}, 7, query, key...)
-			f.must(err)
-			cuts = append(cuts, part...)
-		}
+		cuts := f.readPartitions(partitions, 7, query, key...)
 		f.equal(f.all(cuts, nil), f.sql(query+" order by "+strings.Join(key, ",")))
+	}
+}
+
+func TestKeysOfAnyOrderedTypeArePagedAndPartitioned(t *testing.T) {
+	f := setUp(t, "create type level as enum ('low', 'mid', 'high', 'top', 'peak', 'sky'); create domain code as varchar(9)")
+	for _, key := range []string{
+		`('"\ {,}' || n)::code`, "n::text::char(3)", "md5(n::text)::uuid", "(enum_range(null::level))[n]", "n / 7.0", "(n / 7.0)::real", "n / 7e-30::float8",
+		"date '2026-01-01' + n", "timestamp '2026-01-01' + n * interval '1.5 s'", "int4send(n)", "n * interval '1 hour'", "n::smallint",
+	} {
+		query := "select n, " + key + " as k from generate_series(1, 6) n"
+		want := f.all(f.read(beginning, 10, query, "k"))
+		f.equal(f.all(f.readPartitions(f.partition(3, query, "k"), 1, query, "k"), nil), want)
+		if strings.Count(want, ";") < 5 {
+			t.Errorf("%s: read %s", key, want)
+		}
+	}
+}
+
+func TestProgressFollowsAWholeNumberKey(t *testing.T) {
+	f := setUp(t)
+	cuts, err := f.read(beginning, 3, "select generate_series(-2, 2) as id", "id")
+	if err != nil || len(cuts) != 2 || cuts[0].Progress != 0.5 || cuts[1].Progress != 1 {
+		t.Errorf("got %+v, %v", cuts, err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/millrace/millrace/plugins"
@@ -71,13 +72,15 @@ func (s secrets) hide(err error) error {
 	return &hidden{message, err}
 }
 
+// short matches a text that is also a piece of many innocent words and numbers.
+var short = regexp.MustCompile(`\A\w{1,3}\z`)
+
 func (s secret) removeFrom(message string) string {
-	const shortest = 4 // a text below this length is also a piece of many innocent words
-	pattern := regexp.QuoteMeta(strings.ToValidUTF8(s.text, "\uFFFD"))
-	if len(s.text) < shortest && strings.Trim(strings.ToLower(s.text), "abcdefghijklmnopqrstuvwxyz0123456789") == "" {
-		pattern = `\b` + pattern + `\b`
+	if short.MatchString(s.text) {
+		return regexp.MustCompile(`\b`+s.text+`\b`).ReplaceAllLiteralString(message, s.standIn)
 	}
-	return regexp.MustCompile("(?i)"+pattern).ReplaceAllLiteralString(message, s.standIn)
+	quoted := strconv.Quote(s.text)
+	return strings.NewReplacer(s.text, s.standIn, quoted[1:len(quoted)-1], s.standIn).Replace(message)
 }
 
 type hidden struct {

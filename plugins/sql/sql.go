@@ -74,7 +74,7 @@ func (d *databases) at(ctx context.Context, url string) (database.Database, secr
 		}
 		d.byURL[url] = db
 	}
-	return db, secretsOf(ctx).with(db.Password(), "[password]"), nil
+	return db, secretsOf(ctx).with(db.Password(), "***"), nil
 }
 
 func open(url string) (database.Database, error) {

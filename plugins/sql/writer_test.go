@@ -1,7 +1,6 @@
 package sql_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/millrace/millrace/core/artifact"
@@ -114,6 +113,17 @@ func TestTablesOnWhichOrderMattersAreNotIndependent(t *testing.T) {
 	f.refused(f.writer(sql.WriterConfig{Table: "triggered"}, itemsSchema).write(batchOf("1,no")), fault.Constraint, "not that one")
 }
 
+func TestRowMayNotReferToALaterOneOfItsChunk(t *testing.T) {
+	f := setUp(t, "create table items (id int primary key, parent int references items)")
+	w := f.writer(intoItems, "id:int parent:int")
+	err := w.write(batchOf("1,NULL;2,3;3,1"))
+	if item, _ := fault.ItemOf(err); item != 1 {
+		t.Errorf("%v blames item %d, want 1", err, item)
+	}
+	f.must(w.write(batchOf("1,NULL;3,1;2,3")))
+	f.equal(f.sql(allItems), "1,NULL;2,3;3,1")
+}
+
 func TestDeferredConstraintFailsTheWriteAndNotTheCommit(t *testing.T) {
 	f := setUp(t, itemsTable, "create table child (id bigint references items deferrable initially deferred)")
 	f.refused(f.writer(sql.WriterConfig{Table: "child"}, "id:int").write(batchOf("7")), fault.Constraint, "(id)=(7)")
@@ -153,135 +163,4 @@ func TestWriterMistakes(t *testing.T) {
 	f.mistaken(bind(sql.WriterConfig{Table: "a.b.c"}, itemsSchema), "table", "schema.name")
 	f.refused(bind(sql.WriterConfig{Table: "itmes"}, itemsSchema), fault.Fatal, `no table itmes; did you mean "items"?`)
 	f.equal(f.sql("select to_regclass('millrace_checkpoint')"), null)
-}
-
-func TestAtomicLoadAppearsOnceAtPublish(t *testing.T) {
-	f := setUp(t, itemsTable, `create table owners (id int primary key); insert into owners values (1);
-		alter table items add serial serial, add owner int references owners; insert into items values (0, 'held')`)
-	config := sql.WriterConfig{Table: "items", Atomic: true}
-	const schema, loaded = "id:int name owner:int", "select count(*), max(serial) > 0 from items where id > 0"
-	w := f.writer(config, schema)
-	f.must(w.stage(first, series(1, 300, "%d,a,1")).Commit(t.Context(), artifact.Commit{To: 300}))
-
-	tx := w.stage(first, "301,b,1")
-	f.refused(tx.Write(t.Context(), batchOf("0,in the table,1")), fault.Duplicate)
-	f.refused(tx.Write(t.Context(), batchOf("1,staged before,1")), fault.Duplicate)
-	f.refused(tx.Write(t.Context(), batchOf("302,no owner,2")), fault.Constraint)
-	f.must(tx.Commit(t.Context(), artifact.Commit{From: 300, To: 304}))
-	f.equal(f.sql(loaded), "0,NULL")
-
-	stray := w.stage(first, "999,never committed,1")
-	for range 2 {
-		f.must(f.writer(config, schema).Publish(t.Context()))
-		f.equal(f.sql(loaded), "301,t")
-	}
-	f.refused(stray.Commit(t.Context(), artifact.Commit{From: 304, To: 305}), fault.Interrupted)
-	for range 2 {
-		f.must(w.Forget(t.Context()))
-		f.must(w.Publish(t.Context()))
-	}
-	f.equal(f.sql("select count(*) from pg_class where relname like 'millrace_staging%'"), "0")
-	f.equal(f.sql(loaded), "301,t")
-}
-
-func TestAtomicUpsert(t *testing.T) {
-	f := setUp(t, itemsTable, "insert into items values (1, 'old'), (2, 'old')")
-	config := upsertItems
-	config.Atomic = true
-	w := f.writer(config, itemsSchema)
-	f.must(w.write(batchOf("2,a;3,a;3,b")))
-	f.must(w.write(batchOf("2,c")))
-	f.equal(f.sql(allItems), "1,old;2,old")
-	f.must(w.Publish(t.Context()))
-	f.equal(f.sql(allItems), "1,old;2,c;3,b")
-}
-
-func TestAtomicLoadThatCannotBePublishedShowsNothing(t *testing.T) {
-	f := setUp(t, itemsTable)
-	w := f.writer(sql.WriterConfig{Table: "items", Atomic: true}, itemsSchema)
-	f.must(w.write(batchOf("1,a;2,b")))
-	f.sql("insert into items values (2, 'meanwhile')")
-	f.refused(w.Publish(t.Context()), fault.Fatal, "(id)=(2)")
-	f.equal(f.sql(allItems+"; delete from items returning *"), "2,meanwhile")
-	f.must(w.Publish(t.Context()))
-	f.equal(f.sql(allItems), "1,a;2,b")
-}
-
-func TestAtomicLoadRefusesToLoseStagedRows(t *testing.T) {
-	f := setUp(t, itemsTable)
-	w := f.writer(sql.WriterConfig{Table: "items", Atomic: true}, itemsSchema)
-	f.must(w.stage(first, "1,a").Commit(t.Context(), artifact.Commit{To: 1}))
-
-	direct, err := f.tryBind(intoItems, artifact.Setup{Schema: schemaOf(itemsSchema)})
-	f.must(err)
-	_, err = direct.Claim(t.Context(), first)
-	f.refused(err, fault.Fatal, "begun with `atomic: true`")
-
-	f.sql("drop table millrace_staging_" + stepKey)
-	_, err = w.Claim(t.Context(), first)
-	f.refused(err, fault.Fatal, "dropped")
-	f.refused(w.Publish(t.Context()), fault.Fatal, "dropped")
-}
-
-func TestValuesAreStoredExactlyOrRefused(t *testing.T) {
-	f := setUp(t, "create type mood as enum ('glad'); create domain price as numeric(4,2) check (value >= 0); create domain code as varchar(2)")
-	const parse, constraint = "!parse", "!constraint"
-	// Each column has pairs of a value and what the table then holds.
-	for column, cases := range map[string][]string{
-		"smallint":       {"-32768", "-32768", " 12.00 ", "12", "32768", constraint, "7.9", constraint, "x", parse, "", parse},
-		"int":            {"2147483647", "2147483647", "-2147483649", constraint},
-		"bigint":         {"-9223372036854775808", "-9223372036854775808", "9223372036854775808", constraint},
-		"numeric(10,2)":  {"1.259", constraint, "1.2500", "1.25", "-0.00", "0.00", "0012345678.9", "12345678.90", "123456789", constraint, "1e2", "100.00", "-.5", "-0.50", "NaN", parse, "-", parse},
-		"numeric(3,-1)":  {"1230", "1230", "1231", constraint, "0", "0", "10000", constraint},
-		"numeric":        {"-123456789012345678901234567890.000000000100", "-123456789012345678901234567890.000000000100", "0.00001", "0.00001", "10000", "10000"},
-		"real":           {"0.1", "0.1", "16777217", constraint, "1e-50", constraint, "1e50", constraint, "+Inf", "Infinity"},
-		"float8":         {"0.10000000000000001", "0.1", "9007199254740993", constraint, "1.5e+20", "1.5e+20", "NaN", "NaN", "x", parse},
-		"bool":           {"true", "t", "N", "f", "maybe", parse},
-		"text":           {"", "", "\\N\t\n转账", "\\N\t\n转账", "a\x00", constraint, "\xff", parse, null, null},
-		"varchar(2)":     {"转账", "转账", "abc", constraint, "ab ", constraint},
-		"char(2)":        {"a", "a ", "ab ", "ab", "abc", constraint},
-		"name":           {strings.Repeat("n", 64), constraint},
-		"date":           {"0001-01-01", "0001-01-01", "2026-03-04T00:00:00", "2026-03-04", "2026-03-04T00:00:01", constraint, "03/04/2026", parse, "today", parse, "infinity", "infinity"},
-		"timestamp(3)":   {"1999-03-04T15:04:05.5", "1999-03-04 15:04:05.5", "2026-03-04T15:04:05.0001", constraint, "2026-03-04T15:04:05+08:00", constraint, "-infinity", "-infinity"},
-		"timestamptz":    {"2026-03-04T15:04:05+08:00", "2026-03-04 07:04:05+00", "2026-03-04 15:04", "2026-03-04 15:04:00+00", "2026-03-04T15:04:05.1234567Z", constraint, "now", parse},
-		"time(0)":        {"15:04:05.0", "15:04:05", "15:04:05.5", constraint, "25:61", parse},
-		"interval":       {"90 minutes", "01:30:00", "0.0000001 seconds", constraint},
-		"money":          {"1.25", "$1.25", "1.259", constraint},
-		"bytea":          {`\x00ff`, `\x00ff`, "00ff", parse},
-		"uuid":           {"A0EEBC999C0B4EF8BB6D6BB9BD380A11", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", "a0ee", parse},
-		"json":           {`{"a":  1.10}`, `{"a":  1.10}`, "{", parse},
-		"jsonb":          {`{"a":  1.10}`, `{"a": 1.10}`},
-		"mood":           {"glad", "glad", "sad", parse, null, null},
-		"price":          {"1.5", "1.50", "1.555", constraint},
-		"code":           {"abc", constraint},
-		"numeric(4,1)[]": {"{1.5,NULL}", "{1.5,NULL}", "{1.5,1.55}", constraint},
-	} {
-		t.Run(column, func(t *testing.T) {
-			f := f.in(t)
-			f.sql("drop table if exists typed; create table typed (v " + column + ")")
-			w := f.writer(sql.WriterConfig{URL: f.url + "&timezone=UTC", Table: "typed"}, "v")
-			for i := 0; i < len(cases); i += 2 {
-				checkValue(w, cases[i], cases[i+1])
-			}
-		})
-	}
-}
-
-// checkValue writes a value alone and many times over, which take different ways.
-func checkValue(w target, value, want string) {
-	w.f.Helper()
-	one := batchOf(null)
-	if value != null {
-		one[0].Truncate(0)
-		one[0].Append(value)
-	}
-	aloneErr, manyErr := w.write(one), w.write(one.Select(make([]int32, 200)))
-	if class, refused := strings.CutPrefix(want, "!"); refused {
-		w.f.refused(aloneErr, fault.Class{class}, `column "v": value "`)
-		w.f.refused(manyErr, fault.Class{class})
-		return
-	}
-	w.f.must(aloneErr)
-	w.f.must(manyErr)
-	w.f.equal(w.f.sql("set timezone = 'UTC'; delete from typed returning v"), want+strings.Repeat(";"+want, 200))
 }

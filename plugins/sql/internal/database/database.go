@@ -31,14 +31,17 @@ type Query interface {
 
 // Rows is a query's result in the order of its key. Each call runs the query anew.
 type Rows interface {
-	// Page returns the first rows of a range. It fails if one of them has the
-	// same key as the row that follows it, even if that one is beyond the page.
-	Page(ctx context.Context, within Range, size Size) (Page, error)
+	// Page returns the first rows of a range, in the empty batch that it is given.
+	// It fails if a row has the same key as the next, even one beyond the page.
+	Page(ctx context.Context, within Range, size Size, into record.Batch) (Page, error)
 	// RefuseNullKeys fails if any row has NULL in a column of its key.
 	RefuseNullKeys(ctx context.Context) error
-	// Split returns ascending values of the key's first column that divide the
-	// rows into at most so many parts.
-	Split(ctx context.Context, parts int) ([]string, error)
+	// Extremes returns the least and greatest value of the key's first column,
+	// which is a whole number. Both are empty if the range is.
+	Extremes(ctx context.Context, within Range) (least, greatest string, err error)
+	// Quantiles returns the ascending values of the key's first column that
+	// divide the rows into at most so many parts of like size.
+	Quantiles(ctx context.Context, parts int) ([]string, error)
 }
 
 // Range selects rows by key. What is nil sets no bound.
@@ -54,8 +57,6 @@ type Size struct {
 	Rows int
 	// Bytes ends the page with the row that reaches it.
 	Bytes int
-	// Width is the bytes to expect of a row, or 0 if unknown.
-	Width int
 }
 
 // Page is consecutive rows.

@@ -22,10 +22,11 @@ const claimSQL = `
 
 // compareAndSet is the fence on which exactly-once rests: a chunk commits only
 // if its lane still has the owner's epoch and stands where the chunk starts.
-const compareAndSet = `epoch = $3::bigint and position = $4::bigint`
+const compareAndSet = `epoch = $3 and position = $4`
 
 // advanceSQL divides by zero if the fence holds it back. That error keeps the
-// COMMIT, which is sent along with it, from running.
+// COMMIT, which is sent along with it, from running. RETURNING types the fence's
+// parameters, so that the statement stands whatever the fence uses.
 const advanceSQL = `
 	with moved as (
 		update %s set position = $5, checkpoint = $6

@@ -1,13 +1,16 @@
 package postgres
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/millrace/millrace/core/fault"
 )
@@ -24,8 +27,12 @@ const sessionSettings = `
 	set jit = off;
 	select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'`
 
-// maxPrepared is how many prepared statements retire a connection.
-const maxPrepared = 200
+const (
+	// maxPrepared is how many prepared statements retire a connection.
+	maxPrepared = 200
+	// readBuffer spares a page most of its system calls.
+	readBuffer = 64 << 10
+)
 
 // conn is a connection with its prepared statements.
 type conn struct {
@@ -40,6 +47,9 @@ func connect(ctx context.Context, url string) (*conn, error) {
 	config, _, err := parseURL(url)
 	if err != nil {
 		return nil, fault.Fatal.Wrap(err)
+	}
+	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
+		return pgproto3.NewFrontend(bufio.NewReaderSize(r, readBuffer), w)
 	}
 	pg, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {

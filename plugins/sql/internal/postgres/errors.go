@@ -97,16 +97,17 @@ func connectError(err error) error {
 		}
 		return class.Errorf("connect to PostgreSQL: %w", serverError{refusal})
 	}
-	class := fault.Interrupted
-	if _, distrusted := errors.AsType[*tls.CertificateVerificationError](err); distrusted {
-		class = fault.Fatal
-	}
 	if failure, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		err = failure.Unwrap() // without the user and the database
 	}
 	// The driver gives a line for each address and TLS mode that it tried.
-	first, _, _ := strings.Cut(err.Error(), "\n")
-	return class.Errorf("connect to PostgreSQL: %s", first)
+	reason := err.Error()
+	reason = reason[strings.LastIndexByte(reason, '\n')+1:]
+	class := fault.Interrupted
+	if _, distrusted := errors.AsType[*tls.CertificateVerificationError](err); distrusted || strings.HasSuffix(reason, "refused TLS connection") {
+		class = fault.Fatal
+	}
+	return class.Errorf("connect to PostgreSQL: %s", reason)
 }
 
 // noRecord makes fatal an error that skip lists would blame on a record, for

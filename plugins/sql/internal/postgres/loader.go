@@ -18,7 +18,7 @@ import (
 )
 
 // minCopyRows is the batch from which COPY repays its cost of starting.
-const minCopyRows = 100
+const minCopyRows = 50
 
 // nullLength stands for NULL in binary rows and arrays.
 const nullLength = -1
@@ -33,6 +33,9 @@ type loader struct {
 	insertSQL        string
 	// copySQL is empty if COPY will not do.
 	copySQL string
+	// singly gives each record a statement of its own. Within one statement a
+	// row may refer to a later one, which would succeed or fail by chunk size.
+	singly bool
 }
 
 type loadedColumn struct {
@@ -43,7 +46,7 @@ type loadedColumn struct {
 
 // newLoader returns a loader for the named table, which has the columns of t.
 func newLoader(t *table, name string, load database.Load) *loader {
-	l := &loader{}
+	l := &loader{singly: t.recursive && name == t.name}
 	canCopy := t.plain && len(load.Key) == 0
 	var values []string
 	for i, pair := range load.Columns {
@@ -91,10 +94,6 @@ func onConflict(names []string, key []int) string {
 		return " on conflict (" + commas(conflict) + ") do nothing"
 	}
 	return " on conflict (" + commas(conflict) + ") do update set " + commas(updates)
-}
-
-func (l *loader) copies(batch record.Batch) bool {
-	return l.copySQL != "" && batch.Len() >= minCopyRows
 }
 
 // appendCopy appends the input of copySQL.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"strconv"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -13,10 +12,11 @@ import (
 	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
 
-func (s *sorted) Page(ctx context.Context, within database.Range, size database.Size) (database.Page, error) {
+func (s *sorted) Page(ctx context.Context, within database.Range, size database.Size, into record.Batch) (database.Page, error) {
+	where, args := s.where(within)
 	// One row more shows whether the page ends in a tie, and whether it is the last.
-	fetch := s.pageStatement(within, size.Rows+1)
-	b := pageBuilder{sorted: s, size: size}
+	fetch := once("select "+s.columns+s.from+where+" order by "+commas(s.order)+" limit "+strconv.Itoa(size.Rows+1), args...)
+	b := pageBuilder{sorted: s, size: size, page: database.Page{Batch: into}}
 	err := s.pool.call(ctx, func(c *conn) error {
 		result := c.pg.ExecParams(ctx, fetch.sql, fetch.args, nil, nil, nil)
 		refusal := b.read(result)
@@ -26,26 +26,6 @@ func (s *sorted) Page(ctx context.Context, within database.Range, size database.
 		return refusal
 	})
 	return b.page, err
-}
-
-func (s *sorted) pageStatement(within database.Range, limit int) statement {
-	args := s.args
-	conditions := []string{"true"}
-	switch {
-	case within.After != nil:
-		after := make([]string, len(within.After))
-		for i, value := range within.After {
-			after[i] = args.add(value)
-		}
-		conditions[0] = "(" + commas(s.order) + ") > (" + commas(after) + ")"
-	case within.From != nil:
-		conditions[0] = s.order[0] + " >= " + args.add(*within.From)
-	}
-	if within.Below != nil {
-		conditions = append(conditions, s.order[0]+" < "+args.add(*within.Below))
-	}
-	return once("select "+s.columns+s.from+" where "+strings.Join(conditions, " and ")+
-		" order by "+commas(s.order)+" limit "+strconv.Itoa(limit), args...)
 }
 
 // pageBuilder turns a result into a page.
@@ -72,21 +52,9 @@ func (b *pageBuilder) read(result *pgconn.ResultReader) error {
 		if b.page.More = row == b.size.Rows || b.bytes >= b.size.Bytes; b.page.More {
 			break
 		}
-		if row == 0 {
-			b.allocate(values)
-		}
 		b.append(row, values)
 	}
 	return nil
-}
-
-// allocate makes room for a page of rows like its first.
-func (b *pageBuilder) allocate(values [][]byte) {
-	const maxGuess = 1 << 20 // bytes of one column, lest one huge value mislead
-	b.page.Batch = make(record.Batch, len(b.schema))
-	for i := range b.page.Batch {
-		b.page.Batch[i] = record.NewColumn(b.size.Rows, min(b.size.Rows*(len(values[i])+2), maxGuess))
-	}
 }
 
 func (b *pageBuilder) checkKey(values [][]byte) error {

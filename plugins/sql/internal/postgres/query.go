@@ -3,9 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"math/big"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -138,22 +136,19 @@ func (s *sorted) keyNames() string {
 	return commas(names)
 }
 
-// Split divides whole numbers evenly between their extremes, which an index has
-// at hand. Other keys are divided by rank, which takes a pass over all of them.
-func (s *sorted) Split(ctx context.Context, parts int) ([]string, error) {
-	column := s.order[0]
-	if s.schema[s.key[0]].Kind == record.KindInt {
-		found, err := s.pool.query(ctx, once("select min("+column+"), max("+column+")"+s.from, s.args...))
-		if err != nil {
-			return nil, s.failed(err)
-		}
-		return spread(found[0][0], found[0][1], parts), nil
+func (s *sorted) Extremes(ctx context.Context, within database.Range) (least, greatest string, err error) {
+	where, args := s.where(within)
+	found, err := s.pool.query(ctx, once("select min("+s.order[0]+"), max("+s.order[0]+")"+s.from+where, args...))
+	if err != nil {
+		return "", "", s.failed(err)
 	}
-	args := s.args
-	count := args.add(strconv.Itoa(parts)) + "::int"
-	fractions := "array(select n::float8 / " + count + " from generate_series(0, " + count + " - 1) n)"
+	return found[0][0], found[0][1], nil
+}
+
+func (s *sorted) Quantiles(ctx context.Context, parts int) ([]string, error) {
+	fractions := fmt.Sprintf("array(select n::float8 / %d from generate_series(0, %d) n)", parts, parts-1)
 	found, err := s.pool.query(ctx, once(
-		"select distinct unnest(percentile_disc("+fractions+") within group (order by "+column+"))"+s.from+" order by 1", args...))
+		"select distinct unnest(percentile_disc("+fractions+") within group (order by "+s.order[0]+"))"+s.from+" order by 1", s.args...))
 	var bounds []string
 	for _, row := range found[min(len(found), 1):] { // nothing is below the least value
 		bounds = append(bounds, row[0])
@@ -161,23 +156,26 @@ func (s *sorted) Split(ctx context.Context, parts int) ([]string, error) {
 	return bounds, s.failed(err)
 }
 
-// spread returns the bounds between equal parts of the whole numbers from least
-// to greatest, which are empty if there are no rows.
-func spread(least, greatest string, parts int) []string {
-	first, hasRows := new(big.Int).SetString(least, 10)
-	last, _ := new(big.Int).SetString(greatest, 10)
-	if !hasRows {
-		return nil
+// where returns the clause that selects a range, and all parameters of the statement.
+func (s *sorted) where(within database.Range) (string, parameters) {
+	args := s.args
+	conditions := []string{"true"}
+	switch {
+	case within.After != nil:
+		after := make([]string, len(within.After))
+		for i, value := range within.After {
+			after[i] = args.add(value)
+		}
+		conditions[0] = "(" + commas(s.order) + ") > (" + commas(after) + ")"
+	case within.From != nil:
+		conditions[0] = s.order[0] + " >= " + args.add(*within.From)
 	}
-	count := new(big.Int).Sub(last, first)
-	count.Add(count, big.NewInt(1))
-	if count.IsInt64() {
-		parts = int(min(int64(parts), count.Int64()))
+	if within.Below != nil {
+		// ANY keeps the planner from pairing the two bounds. On a table without
+		// statistics it takes such a pair to hold next to nothing, and would fetch
+		// and sort the whole partition for every page.
+		below := `{"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(*within.Below) + `"}`
+		conditions = append(conditions, s.order[0]+" < any ("+args.add(below)+")")
 	}
-	bounds := make([]string, parts-1)
-	for i := range bounds {
-		bound := new(big.Int).Mul(count, big.NewInt(int64(i+1)))
-		bounds[i] = bound.Div(bound, big.NewInt(int64(parts))).Add(bound, first).String()
-	}
-	return bounds
+	return " where " + strings.Join(conditions, " and "), args
 }

@@ -19,8 +19,8 @@ import (
 const tableSQL = `
 	select c.oid, n.nspname, c.relname,
 		c.relkind in ('r', 'p') and not c.relhasrules and not row_security_active(c.oid),
-		exists (select from pg_trigger where tgrelid = any (tree) and not tgisinternal and tgenabled <> 'D'
-			union all select from pg_constraint where conrelid = any (tree) and confrelid = any (tree)),
+		exists (select from pg_trigger where tgrelid = any (tree) and not tgisinternal and tgenabled <> 'D'),
+		exists (select from pg_constraint where conrelid = any (tree) and confrelid = any (tree)),
 		exists (select from pg_trigger where tgrelid = any (tree) and tginitdeferred)
 	from pg_class c
 	join pg_namespace n on n.oid = c.relnamespace,
@@ -54,8 +54,10 @@ type table struct {
 	// plain means a table on which COPY does what INSERT does: no view, foreign
 	// table, rules or row security.
 	plain bool
-	// reacts means that it has users' triggers, or a foreign key to itself.
+	// reacts means that it has users' triggers.
 	reacts bool
+	// recursive means that it has a foreign key to itself.
+	recursive bool
 	// defers means that it has constraints that wait for the commit.
 	defers bool
 }
@@ -87,7 +89,10 @@ func (d *db) lookUp(ctx context.Context, exact, folded string) (*table, error) {
 		return nil, err
 	}
 	row := found[0]
-	t := &table{pool: d.pool, schema: identifier(row[1]), plain: isTrue(row[3]), reacts: isTrue(row[4]), defers: isTrue(row[5])}
+	t := &table{
+		pool: d.pool, schema: identifier(row[1]),
+		plain: isTrue(row[3]), reacts: isTrue(row[4]), recursive: isTrue(row[5]), defers: isTrue(row[6]),
+	}
 	t.name = t.schema + "." + identifier(row[2])
 	found, err = d.query(ctx, kept(columnsSQL, row[0]))
 	for _, row := range found {
@@ -145,4 +150,4 @@ func (t *table) Columns() record.Schema {
 	return schema
 }
 
-func (t *table) Ordered() bool { return !t.plain || t.reacts }
+func (t *table) Ordered() bool { return !t.plain || t.reacts || t.recursive }

@@ -91,9 +91,12 @@ func (t *tx) Write(ctx context.Context, batch record.Batch) error {
 // load sends opening, the batch and closing in one round trip, or changes nothing.
 func (t *tx) load(ctx context.Context, l *loader, batch record.Batch, closing []statement) error {
 	var err error
-	if l.copies(batch) {
+	switch {
+	case l.singly:
+		err = t.insert(ctx, l, batch, 1, closing)
+	case l.copySQL != "" && batch.Len() >= minCopyRows:
 		err = t.copy(ctx, l, batch, closing)
-	} else {
+	default:
 		err = t.insert(ctx, l, batch, batch.Len(), closing)
 	}
 	if codeOf(err) == cardinalityViolation && batch.Len() > 1 {

@@ -1,0 +1,77 @@
+package sql_test
+
+import (
+	"testing"
+
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/plugins/sql"
+)
+
+func TestAtomicLoadAppearsOnceAtPublish(t *testing.T) {
+	f := setUp(t, itemsTable, `create table owners (id int primary key); insert into owners values (1);
+		alter table items add serial serial, add owner int references owners; insert into items values (0, 'held')`)
+	config := sql.WriterConfig{Table: "items", Atomic: true}
+	const schema, loaded = "id:int name owner:int", "select count(*), max(serial) > 0 from items where id > 0"
+	w := f.writer(config, schema)
+	f.must(w.stage(first, series(1, 300, "%d,a,1")).Commit(t.Context(), artifact.Commit{To: 300}))
+
+	tx := w.stage(first, "301,b,1")
+	f.refused(tx.Write(t.Context(), batchOf("0,in the table,1")), fault.Duplicate)
+	f.refused(tx.Write(t.Context(), batchOf("1,staged before,1")), fault.Duplicate)
+	f.refused(tx.Write(t.Context(), batchOf("302,no owner,2")), fault.Constraint)
+	f.must(tx.Commit(t.Context(), artifact.Commit{From: 300, To: 304}))
+	f.equal(f.sql(loaded), "0,NULL")
+
+	stray := w.stage(first, "999,never committed,1")
+	for range 2 {
+		f.must(f.writer(config, schema).Publish(t.Context()))
+		f.equal(f.sql(loaded), "301,t")
+	}
+	f.refused(stray.Commit(t.Context(), artifact.Commit{From: 304, To: 305}), fault.Interrupted)
+	for range 2 {
+		f.must(w.Forget(t.Context()))
+		f.must(w.Publish(t.Context()))
+	}
+	f.equal(f.sql("select count(*) from pg_class where relname like 'millrace_staging%'"), "0")
+	f.equal(f.sql(loaded), "301,t")
+}
+
+func TestAtomicUpsert(t *testing.T) {
+	f := setUp(t, itemsTable, "insert into items values (1, 'old'), (2, 'old')")
+	config := upsertItems
+	config.Atomic = true
+	w := f.writer(config, itemsSchema)
+	f.must(w.write(batchOf("2,a;3,a;3,b")))
+	f.must(w.write(batchOf("2,c")))
+	f.equal(f.sql(allItems), "1,old;2,old")
+	f.must(w.Publish(t.Context()))
+	f.equal(f.sql(allItems), "1,old;2,c;3,b")
+}
+
+func TestAtomicLoadThatCannotBePublishedShowsNothing(t *testing.T) {
+	f := setUp(t, itemsTable)
+	w := f.writer(sql.WriterConfig{Table: "items", Atomic: true}, itemsSchema)
+	f.must(w.write(batchOf("1,a;2,b")))
+	f.sql("insert into items values (2, 'meanwhile')")
+	f.refused(w.Publish(t.Context()), fault.Fatal, "(id)=(2)")
+	f.equal(f.sql(allItems+"; delete from items returning *"), "2,meanwhile")
+	f.must(w.Publish(t.Context()))
+	f.equal(f.sql(allItems), "1,a;2,b")
+}
+
+func TestAtomicLoadRefusesToLoseStagedRows(t *testing.T) {
+	f := setUp(t, itemsTable)
+	w := f.writer(sql.WriterConfig{Table: "items", Atomic: true}, itemsSchema)
+	f.must(w.stage(first, "1,a").Commit(t.Context(), artifact.Commit{To: 1}))
+
+	direct, err := f.tryBind(intoItems, artifact.Setup{Schema: schemaOf(itemsSchema)})
+	f.must(err)
+	_, err = direct.Claim(t.Context(), first)
+	f.refused(err, fault.Fatal, "begun with `atomic: true`")
+
+	f.sql("drop table millrace_staging_" + stepKey)
+	_, err = w.Claim(t.Context(), first)
+	f.refused(err, fault.Fatal, "dropped")
+	f.refused(w.Publish(t.Context()), fault.Fatal, "dropped")
+}
