@@ -106,12 +106,12 @@ func (o *Operator) runStep(ctx context.Context, e Execution, position int, step 
 	ledger.change(func() {
 		ledger.step.Position, ledger.step.Status, ledger.step.Started = position, Started, time.Now()
 	})
-	if o.Watch != nil {
-		defer o.Watch(step.Name(), ledger.Progress)()
-	}
 
 	ctx, cancel := context.WithCancelCause(artifact.WithLogger(ctx, artifact.Logger(ctx).With("step", step.Name())))
 	defer cancel(nil)
+	if o.Watch != nil {
+		defer o.Watch(ctx, step.Name(), ledger.Progress)()
+	}
 	var storer sync.WaitGroup
 	storer.Go(func() { storeProgress(ctx, ledger, cancel) })
 	if err = step.Run(ctx, ledger); err != nil && ctx.Err() != nil && errors.Is(err, context.Canceled) {

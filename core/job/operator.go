@@ -15,7 +15,7 @@ type Operator struct {
 	Repository Repository
 	// Watch, unless nil, is called as each step starts, and the function that it
 	// returns as that step ends.
-	Watch func(step string, progress func() Progress) (done func())
+	Watch func(ctx context.Context, step string, progress func() Progress) (done func())
 }
 
 // RefusedError means that the instance is in no state for what was asked.

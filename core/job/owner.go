@@ -74,6 +74,11 @@ func (e Execution) Orphaned() bool {
 	return known && !exists || e.Silence > Lease
 }
 
+// OrphanOutcome is how an orphaned execution is ended by whoever comes next.
+func (e Execution) OrphanOutcome() Outcome {
+	return Outcome{Failed, "owner-died", fmt.Sprintf("its master, %s, died or fell silent", e.Owner)}
+}
+
 // resolve returns e once it has ended or its owner is known to live. It ends
 // an execution whose owner is gone.
 func (o *Operator) resolve(ctx context.Context, e Execution) (Execution, error) {
@@ -82,8 +87,7 @@ func (o *Operator) resolve(ctx context.Context, e Execution) (Execution, error) 
 		var err error
 		switch {
 		case e.Orphaned():
-			reason := fmt.Sprintf("its master, %s, died or fell silent", e.Owner)
-			if err = o.Repository.Depose(ctx, e, Outcome{Failed, "owner-died", reason}); err == nil {
+			if err = o.Repository.Depose(ctx, e, e.OrphanOutcome()); err == nil {
 				_ = os.Remove(e.Owner.lockPath()) // only litter, and only on its host
 			}
 		case known || e.Renewed.After(first):

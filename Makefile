@@ -1,0 +1,33 @@
+.PHONY: build demo test lint bench chaos clean
+
+build:
+	go build -o bin/ ./cmd/master ./cmd/slave ./examples/ledger/cmd/ledger ./bench/ledgergen
+	go build -o bin/plugins/ledger ./examples/ledger/plugin
+
+# Two slave processes with a plugin, on the embedded Redis.
+demo: build
+	@mkdir -p bin/demo
+	bin/ledgergen -rows 1000000 -o bin/demo/in.csv
+	bin/master run examples/ledger/demo.yaml input=bin/demo/in.csv output=bin/demo/out.csv \
+		--slaves 2 --plugins bin/plugins --repo bin/demo/repo.db --new
+
+# The race detector needs a C compiler.
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+test:
+	go test $(RACE) ./...
+
+lint:
+	go vet ./...
+	golangci-lint run
+
+bench: build
+	go run ./bench -bin bin $(BENCH)
+
+FAULTS = 500
+
+chaos:
+	go test ./internal/e2e -run 'TestChaos$$' -count 1 -timeout 3h -v -faults $(FAULTS) $(if $(SEED),-seed $(SEED),-seed 0)
+
+clean:
+	rm -rf bin
