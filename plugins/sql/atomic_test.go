@@ -75,3 +75,16 @@ func TestAtomicLoadRefusesToLoseStagedRows(t *testing.T) {
 	f.refused(err, fault.Fatal, "dropped")
 	f.refused(w.Publish(t.Context()), fault.Fatal, "dropped")
 }
+
+func TestAtomicLoadReachesTriggersOnceAndInOrder(t *testing.T) {
+	f := setUp(t, `create table items (id bigint, name text, seen bigint not null) partition by range (id);
+		create table part partition of items default;
+		create sequence sightings;
+		create function see() returns trigger language plpgsql as $$ begin new.seen = nextval('sightings'); return new; end $$;
+		create trigger see before insert on items for each row execute function see()`)
+	w := f.writer(sql.WriterConfig{Table: "items", Atomic: true}, itemsSchema)
+	f.must(w.write(batchOf("3,a;1,b")))
+	f.must(w.write(batchOf("2,c")))
+	f.must(w.Publish(t.Context()))
+	f.equal(f.sql(allItems), "1,b,2;2,c,3;3,a,1")
+}

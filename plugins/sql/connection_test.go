@@ -1,7 +1,10 @@
 package sql_test
 
 import (
+	"crypto/rand"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -98,6 +101,19 @@ func TestConnectErrorsHaveTheirClassAndNoSecret(t *testing.T) {
 			t.Errorf("%q shows the secret", err)
 		}
 	}
+}
+
+func TestWrongPasswordIsFatal(t *testing.T) {
+	t.Parallel()
+	rules := filepath.Join(os.TempDir(), "millrace-hba-"+rand.Text()) // the server's user cannot enter t.TempDir
+	f := fixtureAt(t, "")
+	f.must(os.WriteFile(rules, []byte("host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"), 0o644))
+	defer os.Remove(rules)
+	f.url = testserver.NewPostgres(t, "hba_file="+rules).URL("postgres")
+	f.sql("create role guarded login password 'right'")
+	f.url = strings.Replace(f.url, "postgres@", "guarded:wrong@", 1)
+	_, err := f.read(beginning, 1, "select 1 as id", "id")
+	f.refused(err, fault.Fatal, "password authentication failed")
 }
 
 func TestMalformedURLIsNeverQuoted(t *testing.T) {

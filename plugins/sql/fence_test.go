@@ -58,6 +58,7 @@ func TestCommitIsFencedByEpochAndPosition(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := f.in(t)
+			w := target{TxWriter: w.TxWriter, f: f}
 			f.refused(w.stage(c.owner, "2,b").Commit(t.Context(), artifact.Commit{From: c.from, To: c.from + 1}), fault.Interrupted)
 			f.equal(f.sql(allItems), "1,a")
 			f.equal(f.sql(allLanes), "0,2,1")

@@ -112,9 +112,10 @@ func TestValuesWithoutASpellingAreBadRecords(t *testing.T) {
 
 func TestVariablesAreValuesAndNeverSQL(t *testing.T) {
 	f := setUp(t, itemsTable, `insert into items values (1, 'it''s'), (2, 'x'' or ''1''=''1'), (3, '$1;')`)
-	f.variables = map[string]string{"id": "2", "name": "x' or '1'='1", "empty": ""}
+	f.variables = map[string]string{"id": "2", "name": "x' or '1'='1", "empty": "", "ids": "{1,3}"}
 	for where, want := range map[string]string{
 		"id >= ${id}":                           "2;3",
+		"id = any(${ids})":                      "1;3",
 		"name = ${name}":                        "2",
 		"name = '${name}'":                      "2",
 		"name like 'it''${empty}%'":             "1",
@@ -141,7 +142,7 @@ func TestReaderMistakes(t *testing.T) {
 		_, err := f.read(beginning, 1, query, "id")
 		f.mistaken(err, "query", want)
 	}
-	_, err := f.read(beginning, 1, "select * from items", "nmae")
+	_, err := f.read(beginning, 1, "select * from items", "nane")
 	f.mistaken(err, "key.0", `did you mean "name"?`)
 	_, err = f.read(beginning, 1, "select * from absent", "id")
 	f.refused(err, fault.Fatal, `"absent" does not exist`)

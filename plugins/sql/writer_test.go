@@ -1,6 +1,7 @@
 package sql_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/millrace/millrace/core/artifact"
@@ -111,6 +112,15 @@ func TestTablesOnWhichOrderMattersAreNotIndependent(t *testing.T) {
 		f.equal(f.sql("select count(*), min(name) from "+c.holder), "200,"+c.name)
 	}
 	f.refused(f.writer(sql.WriterConfig{Table: "triggered"}, itemsSchema).write(batchOf("1,no")), fault.Constraint, "not that one")
+}
+
+func TestRowSecurityIsObeyed(t *testing.T) {
+	f := setUp(t, itemsTable, `create role tenant login; grant all on schema public to tenant; grant all on items to tenant;
+		alter table items enable row level security; create policy own on items using (id > 0)`)
+	w := f.writer(sql.WriterConfig{URL: strings.Replace(f.url, "postgres@", "tenant@", 1), Table: "items"}, itemsSchema)
+	f.must(w.write(batchOf(series(1, 200, "%d,a"))))
+	f.refused(w.write(batchOf("0,a")), fault.Fatal, "row-level security")
+	f.equal(f.sql("select count(*) from items"), "200")
 }
 
 func TestRowMayNotReferToALaterOneOfItsChunk(t *testing.T) {
