@@ -28,8 +28,9 @@ func TestImpatientTransactionGivesUpOnAConnection(t *testing.T) {
 	for name, limit := range map[string]func(*fixture) string{
 		"of the pool": func(f *fixture) string { return f.url + "&pool_max_conns=1" },
 		"of the server": func(f *fixture) string {
-			f.sql("create role single login connection limit 1; grant all on items to single; grant all on schema public to single")
-			return strings.Replace(f.url, "postgres@", "single@", 1)
+			role, url := f.account()
+			f.sql(fmt.Sprintf("alter role %s connection limit 1; grant all on items to %[1]s; grant all on schema public to %[1]s", role))
+			return url
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

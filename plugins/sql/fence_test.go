@@ -151,19 +151,20 @@ func TestLanesRaceToCreateTheirTables(t *testing.T) {
 }
 
 func TestAccountThatMayCreateNothing(t *testing.T) {
-	f := setUp(t, itemsTable, "create role loader login; revoke create on schema public from public")
-	config := sql.WriterConfig{URL: strings.Replace(f.url, "postgres@", "loader@", 1), Table: "items"}
+	f := setUp(t, itemsTable, "revoke create on schema public from public")
+	role, url := f.account()
+	config := sql.WriterConfig{URL: url, Table: "items"}
 	_, err := f.tryBind(config, artifact.Setup{Schema: schemaOf(itemsSchema)})
 	f.refused(err, fault.Fatal, "permission denied")
 
-	f.sql("grant insert on items to loader")
+	f.sql("grant insert on items to " + role)
 	w, err := f.tryBind(config, artifact.Setup{Schema: schemaOf(itemsSchema)})
 	f.must(err)
 	f.must(w.Forget(t.Context()))
 	_, err = w.Claim(t.Context(), first)
 	f.refused(err, fault.Fatal, "create table")
 
-	f.sql(strings.Split(err.Error(), "`")[1] + "; grant select, insert, update, delete on millrace_checkpoint to loader")
+	f.sql(strings.Split(err.Error(), "`")[1] + "; grant select, insert, update, delete on millrace_checkpoint to " + role)
 	f.sql("insert into millrace_checkpoint values ('another step', 5, 6, 7, '')")
 	f.must(f.writer(config, itemsSchema).write(batchOf("1,a")))
 	f.must(w.Forget(t.Context()))

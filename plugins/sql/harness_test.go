@@ -1,6 +1,7 @@
 package sql_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -119,6 +120,15 @@ func (f *fixture) sql(statements string) string {
 		rows = append(rows, strings.Join(values, ","))
 	}
 	return strings.Join(rows, ";")
+}
+
+// account makes a role without rights, and returns its name and URL. The name is
+// random because all databases of the server share their roles.
+func (f *fixture) account() (role, url string) {
+	f.Helper()
+	role = "role" + strings.ToLower(rand.Text())
+	f.sql("create role " + role + " login")
+	return role, strings.Replace(f.url, "postgres@", role+"@", 1)
 }
 
 // await polls a condition of the server's, which has no event for it.

@@ -1,7 +1,6 @@
 package sql_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/millrace/millrace/core/artifact"
@@ -115,9 +114,10 @@ func TestTablesOnWhichOrderMattersAreNotIndependent(t *testing.T) {
 }
 
 func TestRowSecurityIsObeyed(t *testing.T) {
-	f := setUp(t, itemsTable, `create role tenant login; grant all on schema public to tenant; grant all on items to tenant;
+	f := setUp(t, itemsTable, `grant all on schema public to public; grant all on items to public;
 		alter table items enable row level security; create policy own on items using (id > 0)`)
-	w := f.writer(sql.WriterConfig{URL: strings.Replace(f.url, "postgres@", "tenant@", 1), Table: "items"}, itemsSchema)
+	_, url := f.account()
+	w := f.writer(sql.WriterConfig{URL: url, Table: "items"}, itemsSchema)
 	f.must(w.write(batchOf(series(1, 200, "%d,a"))))
 	f.refused(w.write(batchOf("0,a")), fault.Fatal, "row-level security")
 	f.equal(f.sql("select count(*) from items"), "200")
