@@ -1,0 +1,59 @@
+//go:build linux
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"testing"
+
+	"github.com/millrace/millrace/internal/testserver"
+)
+
+const module = "github.com/millrace/millrace/"
+
+var (
+	// bin holds master, slave, probe, quickstart and plugins/.
+	bin      string
+	postgres testserver.SharedPostgres
+)
+
+func TestMain(m *testing.M) {
+	// These tests mostly wait for leases, so more can run than there are cores.
+	_ = flag.Set("test.parallel", "8") // the flag exists
+	flag.Parse()
+	os.Exit(buildAndRun(m))
+}
+
+func buildAndRun(m *testing.M) int {
+	var err error
+	if bin, err = os.MkdirTemp("", "millrace-e2e-"); err == nil {
+		defer os.RemoveAll(bin)
+		err = build(bin+"/", module+"cmd/master", module+"cmd/slave", module+"internal/e2e/probe/cmd/probe", module+"examples/quickstart")
+	}
+	if err == nil {
+		err = build(filepath.Join(bin, "plugins", "probe"), module+"internal/e2e/probe/plugin")
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer postgres.Close()
+	return m.Run()
+}
+
+// build gives the binaries the race detector if the tests have it.
+func build(output string, args ...string) error {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append([]string{"-race"}, args...)
+	}
+	if out, err := exec.Command("go", append([]string{"build", "-ldflags=-w", "-o", output}, args...)...).CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	return nil
+}
