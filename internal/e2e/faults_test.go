@@ -170,8 +170,9 @@ func (c *chaos) replaceSlave(signal syscall.Signal) bool {
 func (c *chaos) failOverRedis() bool {
 	ctx, old := c.t.Context(), c.redis
 	c.check(c.redisClient().ConfigSet(ctx, "repl-diskless-sync-delay", "0").Err())
-	c.redis = testserver.NewRedis(c.t, fmt.Sprint("replicaof 127.0.0.1 ", old.Port), "repl-diskless-load swapdb")
+	c.redis = testserver.NewRedis(c.t, "repl-diskless-load swapdb")
 	replica := c.redisClient()
+	c.check(replica.Do(ctx, "replicaof", "127.0.0.1", old.Port).Err())
 	eventually(c.t, "the replica", func() bool { return strings.Contains(replica.Info(ctx, "replication").Val(), "master_link_status:up") })
 	c.check(replica.Do(ctx, "replicaof", "no", "one").Err())
 	time.Sleep(time.Duration(c.random.Int64N(int64(300 * time.Millisecond))))

@@ -30,9 +30,10 @@ type sessions struct {
 }
 
 // prefix returns the tag "millrace STEP LANE EPOCH TICKET ", or its start if given
-// fewer numbers. With up to 24 digits in all, it fits the 63 bytes of a name.
+// fewer numbers. STEP is 80 bits of the step's key, which leaves 34 digits of a
+// name's 63 bytes to the numbers.
 func (s sessions) prefix(numbers ...int64) string {
-	words := []string{"millrace", s.step}
+	words := []string{"millrace", fmt.Sprintf("%.16s", s.step)}
 	for _, n := range numbers {
 		words = append(words, number(n))
 	}
