@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/internal/transport"
@@ -35,7 +37,7 @@ func (w worker) Serve(ctx context.Context, task *transport.Task) (transport.Mess
 	defer context.AfterFunc(task.Draining, func() { stop(chunk.ErrStopped) })()
 
 	attending, end := context.WithCancel(ctx)
-	j := &journal{task: task, attending: attending, responses: make(chan response, 1)}
+	j := &journal{task: task, attending: attending, calling: semaphore.NewWeighted(1), responses: make(chan response, 1)}
 	var background sync.WaitGroup
 	background.Go(func() { j.listen(stop) })
 	background.Go(j.report)
@@ -50,7 +52,7 @@ func (w worker) Serve(ctx context.Context, task *transport.Task) (transport.Mess
 type journal struct {
 	task      *transport.Task
 	attending context.Context // ends with the task
-	calling   sync.Mutex
+	calling   *semaphore.Weighted
 	responses chan response
 	progress  atomic.Pointer[chunk.Progress]
 }
@@ -80,20 +82,25 @@ func (j *journal) report() {
 			return
 		case <-time.After(reportInterval):
 		}
-		j.calling.Lock() // a report must not overtake the Resume that voids it
+		// A report must not overtake the Resume that voids it.
+		if j.calling.Acquire(j.attending, 1) != nil {
+			return
+		}
 		if progress := j.progress.Swap(nil); progress != nil {
 			// The slice's end must not cut a message short. A failure ends the task.
 			_ = j.task.Send(context.WithoutCancel(j.attending), transport.Message{Body: &request{Report: progress}})
 		}
-		j.calling.Unlock()
+		j.calling.Release(1)
 	}
 }
 
 // call waits for its response whatever becomes of the caller's context, since
 // the next call would take that response for its own.
 func (j *journal) call(req *request) (response, error) {
-	j.calling.Lock()
-	defer j.calling.Unlock()
+	if err := j.calling.Acquire(j.attending, 1); err != nil {
+		return response{}, fault.Fatal.Wrap(err)
+	}
+	defer j.calling.Release(1)
 	if err := j.task.Send(j.attending, transport.Message{Body: req}); err != nil {
 		return response{}, fault.Fatal.Wrap(err)
 	}

@@ -5,6 +5,8 @@ import (
 	"io"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/internal/wire"
 )
@@ -28,7 +30,7 @@ func (m Message) frame(kind Kind) (Frame, error) {
 // Conversation is one end of a task. Send is safe for concurrent use, also
 // beside Receive.
 type Conversation struct {
-	sending sync.Mutex
+	sending *semaphore.Weighted
 	say     func(context.Context, Frame) error
 
 	mu     sync.Mutex
@@ -41,7 +43,7 @@ type Conversation struct {
 }
 
 func newConversation(parent context.Context, say func(context.Context, Frame) error) *Conversation {
-	c := &Conversation{say: say, news: make(chan struct{}, 1)}
+	c := &Conversation{sending: semaphore.NewWeighted(1), say: say, news: make(chan struct{}, 1)}
 	c.alive, c.end = context.WithCancelCause(parent)
 	return c
 }
@@ -58,8 +60,10 @@ func (c *Conversation) Send(ctx context.Context, message Message) error {
 func (c *Conversation) send(ctx context.Context, frame Frame) error {
 	ctx, cancel := within(ctx, c.alive)
 	defer cancel()
-	c.sending.Lock()
-	defer c.sending.Unlock()
+	if c.sending.Acquire(ctx, 1) != nil {
+		return context.Cause(ctx)
+	}
+	defer c.sending.Release(1)
 	if err := c.Err(); err != nil {
 		return err
 	}

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
@@ -41,7 +43,7 @@ type Master struct {
 	kill     context.CancelCauseFunc
 	loops    sync.WaitGroup
 	tidying  sync.WaitGroup
-	offering sync.Mutex
+	offering *semaphore.Weighted // keeps offers in order while Redis refuses them
 
 	mu         sync.Mutex
 	dispatcher *dispatcher
@@ -62,7 +64,7 @@ func Open(ctx context.Context, dial Dialer, service string, step *chunk.Step) (*
 	}
 	m := &Master{
 		bus: bus, header: Header{Version: Version, Session: step.Key, Master: rand.Text()}, service: service, step: encoded,
-		notices: newNotices(artifact.Logger(ctx)), calls: map[int64]*Call{}, echoed: time.Now(),
+		notices: newNotices(artifact.Logger(ctx)), calls: map[int64]*Call{}, echoed: time.Now(), offering: semaphore.NewWeighted(1),
 	}
 	m.dispatcher = newDispatcher(m.header.Master)
 	// With Seq 0 this only creates the stream.
@@ -116,8 +118,10 @@ func (m *Master) Offer(ctx context.Context, offers ...Offer) ([]*Call, error) {
 	}
 	ctx, cancel := within(ctx, m.life)
 	defer cancel()
-	m.offering.Lock()
-	defer m.offering.Unlock()
+	if m.offering.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
+	}
+	defer m.offering.Release(1)
 
 	calls := make([]*Call, len(offers))
 	m.mu.Lock()

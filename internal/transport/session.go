@@ -130,9 +130,10 @@ func (n *session) serve(id int64, task *Task) {
 	}
 	last.Last = true
 	task.end(errCalledOff)
-	task.sending.Lock()
-	_ = n.reply(s.life, id, task, last) // the master sees from heartbeats that the task is gone
-	task.sending.Unlock()
+	if task.sending.Acquire(s.life, 1) == nil {
+		_ = n.reply(s.life, id, task, last) // the master sees from heartbeats that the task is gone
+		task.sending.Release(1)
+	}
 	if task.AfterSent != nil {
 		task.AfterSent()
 	}
