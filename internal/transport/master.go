@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -64,17 +65,32 @@ func Open(ctx context.Context, dial Dialer, service string, step *chunk.Step) (*
 	}
 	m := &Master{
 		bus: bus, header: Header{Version: Version, Session: step.Key, Master: rand.Text()}, service: service, step: encoded,
-		notices: newNotices(artifact.Logger(ctx)), calls: map[int64]*Call{}, echoed: time.Now(), offering: semaphore.NewWeighted(1),
+		notices: newNotices(artifact.Logger(ctx)), calls: map[int64]*Call{}, offering: semaphore.NewWeighted(1),
 	}
 	m.dispatcher = newDispatcher(m.header.Master)
-	// With Seq 0 this only creates the stream.
-	if err := bus.Tick(ctx, Frame{Header: m.headerOf(KindTick), Reset: true}); err != nil {
-		return nil, RedisDown.Wrap(err)
+	if err := m.createStream(ctx); err != nil {
+		return nil, err
 	}
+	m.echoed = time.Now()
 	m.life, m.kill = context.WithCancelCause(context.WithoutCancel(ctx))
 	m.loops.Go(m.tick)
 	m.loops.Go(m.listen)
 	return m, nil
+}
+
+// createStream waits for Redis as long as a running step would.
+func (m *Master) createStream(ctx context.Context) error {
+	patience, cancel := context.WithTimeout(ctx, outage)
+	defer cancel()
+	tick := Frame{Header: m.headerOf(KindTick), Reset: true} // with Seq 0 it counts for nothing
+	if insist(patience, m.notices.waitingForRedis, func() error { return m.bus.Tick(patience, tick) }) == nil {
+		return nil
+	}
+	return cmp.Or(context.Cause(ctx), m.giveUp(outage))
+}
+
+func (m *Master) giveUp(after time.Duration) error {
+	return RedisDown.Errorf("gave up on Redis after %s: %w", after.Round(time.Second), m.notices.lastFailure())
 }
 
 func (m *Master) headerOf(kind Kind) Header {
@@ -223,7 +239,7 @@ func (m *Master) tick() {
 			failing = 0
 		}
 		if silence > outage && failing > maxDoubts {
-			m.kill(RedisDown.Errorf("gave up on Redis after %s: %w", silence.Round(time.Second), m.notices.lastFailure()))
+			m.kill(m.giveUp(silence))
 		}
 	}
 }
