@@ -101,8 +101,17 @@ func (p *prepared) receive(ctx context.Context) error {
 
 func (p *prepared) Contribution() chunk.StepContribution { return p.contribution }
 
+// send leaves it to Receive to tell how a task ended: the slave may have obeyed
+// and said its last word while a call that only seemed to fail was repeated.
+func (p *prepared) send(ctx context.Context, o order) error {
+	if err := p.call.Send(ctx, transport.Message{Body: o}); p.call.Err() == nil {
+		return err
+	}
+	return nil
+}
+
 func (p *prepared) Settle(ctx context.Context, turn chunk.Turn) error {
-	if err := p.call.Send(ctx, transport.Message{Body: order{Settle: &turn}}); err != nil {
+	if err := p.send(ctx, order{Settle: &turn}); err != nil {
 		return err
 	}
 	return p.receive(ctx)
@@ -112,7 +121,7 @@ func (p *prepared) Commit(ctx context.Context, commit artifact.Commit) error {
 	if err := p.call.Err(); err != nil {
 		return err
 	}
-	err := p.call.Send(ctx, transport.Message{Body: order{Commit: &commit}})
+	err := p.send(ctx, order{Commit: &commit})
 	if err == nil {
 		_, err = p.call.Receive(ctx, &struct{}{})
 	}
