@@ -30,6 +30,8 @@ const (
 	keyLife = 30 * time.Second
 	// repliesPerRead bounds a master's memory, as a reply may hold a chunk.
 	repliesPerRead = 16
+	// maxEntryBytes leaves room for a step's definition beside the largest message.
+	maxEntryBytes = transport.MaxMessageBytes + 16<<20
 )
 
 // Bus is a [transport.Bus].
@@ -60,7 +62,7 @@ func add(stream string, frame transport.Frame, mustExist bool) (*redis.XAddArgs,
 // decode returns the zero frame for what is no frame.
 func decode(head, data string) transport.Frame {
 	var frame transport.Frame
-	if len(head)+len(data) > transport.MaxMessageBytes+1<<24 {
+	if len(head)+len(data) > maxEntryBytes {
 		return frame
 	}
 	if err := wire.Unmarshal(view(head), &frame); err == nil && frame.Version == transport.Version {
@@ -131,7 +133,12 @@ func (b *Bus) Enqueue(ctx context.Context, offers []transport.Frame) ([]string, 
 		added[i] = tx.XAdd(ctx, args)
 	}
 	tx.PExpire(ctx, b.work(), keyLife)
-	if _, err := tx.Exec(ctx); err != nil {
+	if cmds, err := tx.Exec(ctx); err != nil {
+		for _, cmd := range cmds {
+			if cause := cmd.Err(); cause != nil && !redis.IsExecAbortError(cause) {
+				return nil, cause // EXECABORT does not say why
+			}
+		}
 		return nil, err
 	}
 	entries := make([]string, len(offers))
@@ -195,13 +202,12 @@ func (b *Bus) Tick(ctx context.Context, tick transport.Frame) error {
 	if err != nil {
 		return err
 	}
-	// The keys must not expire just because Redis is too full for the tick.
-	pipe := b.client.Pipeline()
-	pipe.XAdd(ctx, args)
+	pipe := b.client.Pipeline() // a full Redis would refuse a whole transaction
+	added := pipe.XAdd(ctx, args)
 	pipe.PExpire(ctx, args.Stream, sessionLife)
 	pipe.PExpire(ctx, b.work(), keyLife)
 	_, err = pipe.Exec(ctx)
-	return sessionError(err)
+	return sessionError(b.overdraw(ctx, err, added, args.Stream, sessionLife))
 }
 
 // Replies implements [transport.MasterBus]. Reading from the start, and not
@@ -226,10 +232,10 @@ func (b *Bus) Tell(ctx context.Context, frame transport.Frame) error {
 		return err
 	}
 	pipe := b.client.Pipeline()
-	pipe.RPush(ctx, b.inbox(frame.Slave), head)
+	pushed := pipe.RPush(ctx, b.inbox(frame.Slave), head)
 	pipe.PExpire(ctx, b.inbox(frame.Slave), keyLife)
 	_, err = pipe.Exec(ctx)
-	return err
+	return b.overdraw(ctx, err, pushed, b.inbox(frame.Slave), keyLife)
 }
 
 // End implements [transport.MasterBus].
@@ -247,9 +253,10 @@ func (b *Bus) Take(ctx context.Context, slave string) (transport.Entry, error) {
 	if redis.HasErrorPrefix(err, "NOGROUP") || redis.HasErrorPrefix(err, "UNBLOCKED") {
 		// The queue is new, has expired or was flushed.
 		pipe := b.client.Pipeline()
-		pipe.XGroupCreateMkStream(ctx, b.work(), group, "0")
+		created := pipe.XGroupCreateMkStream(ctx, b.work(), group, "0")
 		pipe.PExpire(ctx, b.work(), keyLife)
-		if _, err = pipe.Exec(ctx); err != nil && strings.Contains(err.Error(), "BUSYGROUP") {
+		_, err = pipe.Exec(ctx)
+		if err = b.overdraw(ctx, err, created, b.work(), keyLife); err != nil && strings.Contains(err.Error(), "BUSYGROUP") {
 			err = nil
 		}
 	}
@@ -272,7 +279,7 @@ func (b *Bus) Answer(ctx context.Context, entry string, frame transport.Frame) e
 	}
 	b.remove(ctx, pipe, entry)
 	_, _ = pipe.Exec(ctx) // an entry that stays is withdrawn by its master, or expires
-	return sessionError(answer.Err())
+	return sessionError(b.overdraw(ctx, answer.Err(), answer, b.reply(frame.Session), sessionLife))
 }
 
 // Reply implements [transport.SlaveBus].
@@ -281,7 +288,8 @@ func (b *Bus) Reply(ctx context.Context, frame transport.Frame) error {
 	if err != nil {
 		return err
 	}
-	return sessionError(b.client.XAdd(ctx, args).Err())
+	added := b.client.XAdd(ctx, args)
+	return sessionError(b.overdraw(ctx, added.Err(), added, args.Stream, sessionLife))
 }
 
 // Listen implements [transport.SlaveBus].
