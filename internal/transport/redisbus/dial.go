@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -36,17 +38,35 @@ func Open(address, queue string) (*Bus, error) {
 	if !queueName.MatchString(queue) {
 		return nil, fmt.Errorf("the queue's name %q must be up to 64 letters, digits, dots, hyphens and underscores", queue)
 	}
-	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "redis" && u.Scheme != "rediss" {
-		// The parser's message would quote the password.
-		return nil, errors.New("expected a URL such as redis://user:password@host:6379, or rediss:// for TLS")
+	u, err := parseURL(address)
+	if err != nil {
+		return nil, err
 	}
-	logging.Disable() // every failure reaches us as an error too
+	silenceClient()
 	client, err := newClient(u)
 	if err != nil {
 		return nil, err
 	}
 	return &Bus{client: client, prefix: "millrace:{" + queue + "}:"}, nil
+}
+
+// silenceClient sets a global that running clients read. Every failure reaches
+// us as an error too.
+var silenceClient = sync.OnceFunc(logging.Disable)
+
+// parseURL quotes nothing, as any part of a malformed address may be the password.
+func parseURL(address string) (*url.URL, error) {
+	u, err := url.Parse(address)
+	if err == nil {
+		_, err = url.ParseQuery(u.RawQuery)
+	}
+	if err != nil || u.Scheme != "redis" && u.Scheme != "rediss" || u.Opaque != "" {
+		return nil, errors.New("expected a URL such as redis://user:password@host:6379, or rediss:// for TLS")
+	}
+	if strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") {
+		return nil, errors.New("the Redis URL has an @ after its host; in a password or an option, write @ / ? # as %40 %2F %3F %23")
+	}
+	return u, nil
 }
 
 // newClient turns the client's own repeats off: the transport repeats calls itself.
@@ -94,6 +114,9 @@ func tlsConfig(scheme string, query url.Values) (func(*tls.Config) *tls.Config, 
 	if scheme != "rediss" && (query.Has("ca") || query.Has("cert") || query.Has("key")) {
 		return nil, errors.New("the options ca, cert and key need a rediss:// URL")
 	}
+	if query.Has("key") && !query.Has("cert") {
+		return nil, errors.New("the option key needs cert too")
+	}
 	var roots *x509.CertPool
 	if path := query.Get("ca"); path != "" {
 		pem, err := os.ReadFile(path)
@@ -136,6 +159,9 @@ func (b *Bus) Check(ctx context.Context) error {
 // Passing reports whether an error of [Bus.Check] may end without anyone
 // changing the address.
 func Passing(err error) bool {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "remote error" {
+		return false // a TLS alert: the server refuses our certificate
+	}
 	if _, ok := errors.AsType[net.Error](err); ok {
 		return true
 	}
