@@ -149,6 +149,7 @@ func (d *dispatcher) hear(out *decisions, f Frame, t *task) {
 		d.heartbeat(out, f)
 	case f.Kind == KindAccept && t != nil && t.slave == "":
 		t.slave, t.doubts = f.Slave, 0
+		f.Last = false // only a message ends a task
 		out.deliver = append(out.deliver, f)
 	case t == nil || t.slave != f.Slave:
 		out.disown(f)
