@@ -50,6 +50,9 @@ func (c *Call) Accepted(ctx context.Context) (slave string, err error) {
 }
 
 func (c *Call) tell(ctx context.Context, frame Frame) error {
+	if len(frame.Data) > 0 {
+		return errors.New("a master can send data only with an offer")
+	}
 	m := c.master
 	m.mu.Lock()
 	held := m.dispatcher.say(c.task, &frame)

@@ -16,6 +16,7 @@ type Message struct {
 	// Body is encoded as msgpack.
 	Body any
 	// Data is passed on as it is, and must not change until it has been sent.
+	// A master can send it only with an offer.
 	Data []byte
 }
 
