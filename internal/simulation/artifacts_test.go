@@ -52,8 +52,11 @@ func (a artifacts) Processor(context.Context, executioncontext.Context) (artifac
 }
 
 func (a artifacts) Writer(context.Context, executioncontext.Context) (artifact.Writer, error) {
-	if a.Target == file {
+	switch a.Target {
+	case file:
 		return fileWriter(a), nil
+	case plain:
+		return plainWriter{a}, nil
 	}
 	return &txWriter{artifacts: a}, nil
 }

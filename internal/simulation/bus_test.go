@@ -171,7 +171,7 @@ func (l link) Enqueue(ctx context.Context, offers []transport.Frame) (ids []stri
 
 func (l link) Probe(ctx context.Context, ids []string) ([]transport.Standing, error) {
 	standings := make([]transport.Standing, len(ids))
-	return unless(l.call(ctx, func() error {
+	err := l.call(ctx, func() error {
 		for i, id := range ids {
 			if !slices.ContainsFunc(l.work, func(e transport.Entry) bool { return e.ID == id }) {
 				standings[i] = transport.Gone
@@ -180,7 +180,8 @@ func (l link) Probe(ctx context.Context, ids []string) ([]transport.Standing, er
 			}
 		}
 		return nil
-	}), standings)
+	})
+	return unless(err, standings)
 }
 
 func (l link) Withdraw(ctx context.Context, ids, slaves []string) error {

@@ -19,7 +19,9 @@ func eachMode(t *testing.T, test func(*testing.T, *world)) {
 	for name, partitions := range map[string]int{"chunks": 0, "partitions": 3} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				test(t, newWorld(t, 1, plan{Partitions: partitions, PerLane: 20, Size: 4, MaxRuns: 3, Target: tableAhead, ChunkTime: 20 * time.Millisecond}))
+				test(t, newWorld(t, 1, plan{
+					Partitions: partitions, PerLane: 20, Size: 4, MaxRuns: 3, Target: transactional, Independent: true, ChunkTime: 20 * time.Millisecond,
+				}))
 			})
 		})
 	}

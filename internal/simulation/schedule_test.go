@@ -45,7 +45,8 @@ func eachSeed(t *testing.T, count uint64, test func(t *testing.T, seed uint64)) 
 func randomPlan(d *dice) plan {
 	p := plan{
 		PerLane: pick(d, 1, 20, 40), Size: pick(d, 3, 5, 8), ThrottleLimit: pick(d, 0, 0, 1, 4), MaxRuns: 1000,
-		Raw: d.roll(50), Target: pick(d, tableAhead, tableInTurn), ChunkTime: pick(d, 20*time.Millisecond, time.Second, 3*time.Second),
+		Raw: d.roll(50), Independent: d.roll(50), Target: pick(d, transactional, transactional, transactional, transactional, plain),
+		ChunkTime: pick(d, 20*time.Millisecond, time.Second, 3*time.Second),
 	}
 	if d.roll(50) {
 		p.Partitions, p.PerLane = pick(d, 1, 3, 5), pick(d, 1, 8, 16)
@@ -136,6 +137,12 @@ func (w *world) outwaitStragglers() {
 func (w *world) checkHalfDone(counts chunk.Counts) {
 	w.t.Helper()
 	w.outwaitStragglers()
+	if counts.Read != counts.Written+counts.Filtered+counts.Skipped() {
+		w.t.Fatalf("the counts are %+v", counts)
+	}
+	if w.Target != transactional {
+		return
+	}
 	want, _, _ := w.expected()
 	var written int64
 	for lane, rows := range w.table.snapshot() {
@@ -143,7 +150,7 @@ func (w *world) checkHalfDone(counts chunk.Counts) {
 			w.t.Fatalf("lane %d holds %v, want a prefix of %v", lane, rows, want[lane])
 		}
 	}
-	if w.Target != file && written != counts.Written || counts.Read != counts.Written+counts.Filtered+counts.Skipped() {
+	if written != counts.Written {
 		w.t.Fatalf("the table holds %d records, and the counts are %+v", written, counts)
 	}
 }

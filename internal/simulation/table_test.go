@@ -8,6 +8,7 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/executioncontext"
 )
 
 // table is a target with no key, which ends no sessions: only its
@@ -41,17 +42,17 @@ type txWriter struct {
 
 func (w *txWriter) Bind(_ context.Context, setup artifact.Setup) (artifact.Traits, error) {
 	w.step = setup.Step
-	return artifact.Traits{Independent: w.Target == tableAhead}, nil
+	return artifact.Traits{Independent: w.Independent}, nil
 }
 
 // call is a round trip to the database.
-func (w *txWriter) call(effect func(*table) error) error {
-	if err := w.host.spend(w.dice.upTo(w.ChunkTime / 4)); err != nil {
+func (a artifacts) call(effect func(*table) error) error {
+	if err := a.host.spend(a.dice.upTo(a.ChunkTime / 4)); err != nil {
 		return err
 	}
-	w.table.mu.Lock()
-	defer w.table.mu.Unlock()
-	return effect(&w.table)
+	a.table.mu.Lock()
+	defer a.table.mu.Unlock()
+	return effect(&a.table)
 }
 
 func (w *txWriter) Claim(_ context.Context, owner artifact.Owner) (claim artifact.Claim, err error) {
@@ -112,3 +113,25 @@ func (x *tx) Commit(_ context.Context, commit artifact.Commit) error {
 }
 
 func (*tx) Rollback(context.Context) error { return nil }
+
+// plainWriter appends to the table with no transaction.
+type plainWriter struct{ artifacts }
+
+func (w plainWriter) Bind(context.Context, artifact.Setup) (artifact.Traits, error) {
+	return artifact.Traits{Independent: w.Independent, Stateful: w.Stateful}, nil
+}
+
+func (plainWriter) Open(context.Context, executioncontext.Context) error { return nil }
+
+func (plainWriter) State(context.Context) (executioncontext.Context, error) {
+	return executioncontext.Context{}, nil
+}
+
+func (w plainWriter) Write(_ context.Context, batch record.Batch, _ []string) error {
+	return w.call(func(t *table) error {
+		for _, n := range numbersOf(batch) {
+			t.rows[n/w.PerLane] = append(t.rows[n/w.PerLane], n)
+		}
+		return nil
+	})
+}

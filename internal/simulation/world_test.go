@@ -27,9 +27,9 @@ import (
 type target string
 
 const (
-	tableAhead  target = "table, staged ahead"
-	tableInTurn target = "table, written in turn"
-	file        target = "file"
+	transactional target = "transactional"
+	file          target = "file"
+	plain         target = "plain" // at least once
 )
 
 // plan describes a step, and the weather that it meets.
@@ -37,7 +37,7 @@ type plan struct {
 	// Partitions is 0 for remote chunking.
 	Partitions, PerLane          int
 	Size, ThrottleLimit, MaxRuns int
-	Raw                          bool
+	Raw, Independent, Stateful   bool
 	Target                       target
 	ChunkTime                    time.Duration // at most
 	Weather                      weather
@@ -123,9 +123,12 @@ func (w *world) execute() (chunk.Counts, error) {
 	return ledger.Progress().Counts, err
 }
 
+func (w *world) dialer(master *host) transport.Dialer {
+	return func(context.Context) (transport.MasterBus, error) { return link{w.bus, master}, nil }
+}
+
 func (w *world) step(master *host) *step.Chunked {
-	own := artifacts{w, master}
-	dial := func(context.Context) (transport.MasterBus, error) { return link{w.bus, master}, nil }
+	own, dial := artifacts{w, master}, w.dialer(master)
 	scaling := remotechunk.Scaling(dial, w.ThrottleLimit)
 	if w.Partitions > 0 {
 		scaling = &partition.Master{
@@ -173,6 +176,11 @@ func (w *world) checkResult(counts chunk.Counts) {
 		}
 		for _, b := range data {
 			got[int(b)/w.PerLane] = append(got[int(b)/w.PerLane], int(b))
+		}
+	}
+	if w.Target == plain {
+		for lane, rows := range got {
+			got[lane] = slices.Compact(slices.Sorted(slices.Values(rows)))
 		}
 	}
 	if !maps.EqualFunc(got, rows, slices.Equal) {

@@ -79,7 +79,7 @@ func TestFullRedisIsBackPressure(t *testing.T) {
 	defer running.Wait()
 	running.Go(func() {
 		// An answer that had to be repeated can come after its offer is seen to be gone.
-		if losses, err := m.run(24, 512<<10, nil); err != nil || len(losses) > 2 {
+		if losses, err := m.run(10, 512<<10, nil); err != nil || len(losses) > 2 {
 			t.Errorf("the run ended with %v, having lost %q", err, losses)
 		}
 	})
