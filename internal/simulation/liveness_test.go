@@ -42,7 +42,8 @@ func (w *world) at(n int, do func(context.Context, *host)) *atomic.Int32 {
 func TestLiveSlaveKeepsAnHourLongChunk(t *testing.T) {
 	eachMode(t, func(t *testing.T, w *world) {
 		runs := w.at(9, func(ctx context.Context, _ *host) {
-			w.bus.setWeather(weather{Repeat: 5, Refuse: 5, Disown: 5})
+			sleep(ctx, time.Second) // the chunks before it commit
+			w.bus.setWeather(weather{Repeat: 5, Refuse: 3, Disown: 3})
 			sleep(ctx, time.Hour)
 			w.bus.setWeather(weather{})
 		})

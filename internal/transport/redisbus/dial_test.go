@@ -73,7 +73,7 @@ func TestTLSWithAPrivateCAAndAClientCertificate(t *testing.T) {
 	})
 }
 
-// leastCommands is what a user needs. A Cluster adds +cluster|slots and +command.
+// leastCommands is what a user needs. A Cluster adds +cluster|shards and +cluster|slots.
 const leastCommands = "+exists +del +pexpire +multi +exec +eval +evalsha +rpush +blpop " +
 	"+xadd +xdel +xack +xread +xreadgroup +xrange +xpending +xgroup|create +xgroup|delconsumer"
 
