@@ -218,17 +218,19 @@ func (e *epoch) commit(ctx context.Context, f *flight) error {
 		}
 	}
 	contribution := f.prepared.Contribution()
-	if _, err := Admit(limit, used, contribution.Rejects); err != nil {
-		return err
-	}
-	if contribution.Failure != nil {
-		return contribution.Failure.Err()
-	}
+	// The journal goes first: it counts the other lanes' skips too, so it may
+	// find an earlier record to fail at than the lane does.
 	if len(contribution.Rejects) > 0 {
 		e.waiting.Store("the repository")
 		if err := e.Journal.Reject(ctx, f.chunk.First, contribution.Rejects); err != nil {
 			return err
 		}
+	}
+	if _, err := Admit(limit, used, contribution.Rejects); err != nil {
+		return err
+	}
+	if contribution.Failure != nil {
+		return contribution.Failure.Err()
 	}
 	e.waiting.Store("a commit")
 	next := e.after(f.chunk.Cut, contribution.Counts, false)
