@@ -45,7 +45,8 @@ type flight struct {
 
 	ready    chan struct{} // closed once prepared or err is set
 	prepared Prepared
-	err      error // io.EOF after the last chunk
+	err      error
+	atEnd    bool // of the input: this flight has no records
 }
 
 // run reads, prepares and commits chunks, and leaves none of them behind.
@@ -102,6 +103,7 @@ func (e *epoch) provide(ctx, reading context.Context, provider *Provider, flight
 			f.chunk, f.err = provider.Next(reading)
 		}
 		if f.err != nil {
+			f.atEnd = f.err == io.EOF //nolint:errorlint // the provider's own
 			close(f.ready)
 			flights <- f
 			return
@@ -172,7 +174,7 @@ func (e *epoch) commitInOrder(ctx context.Context, flights <-chan *flight, lande
 			err = e.land(ctx, f)
 		}
 		f.release()
-		if err == io.EOF { //nolint:errorlint // the provider's own
+		if f.atEnd {
 			e.head.Store(e.after(f.chunk.Cut, Counts{Ignored: int64(f.chunk.Cut.Ignored)}, true))
 			return nil
 		}

@@ -49,6 +49,8 @@ func (p *Provider) Next(ctx context.Context) (Chunk, error) {
 		case err == nil:
 			p.next += int64(chunk.Cut.Count)
 			return chunk, nil
+		case err == io.EOF && chunk.Cut.Count > 0: //nolint:errorlint // as below
+			return chunk, fault.Fatal.Errorf("the reader returned records together with io.EOF")
 		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a broken connection, and must not pass for the end
 			return chunk, io.EOF
 		case !p.step.Retry.InPlace(err):
