@@ -22,7 +22,11 @@ type Provider struct {
 
 // OpenProvider opens a partition's reader at a checkpoint.
 func OpenProvider(ctx context.Context, step *Step, partition Partition, at Checkpoint) (*Provider, error) {
-	reader, err := step.Artifacts.Reader(ctx, partition.Values)
+	var reader artifact.Reader
+	err := guard(func() (err error) {
+		reader, err = step.Artifacts.Reader(ctx, partition.Values)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
