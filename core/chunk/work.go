@@ -172,6 +172,9 @@ func (w *work) decode(ctx context.Context) error {
 
 // conclude brings the contribution up to date, or releases the chunk.
 func (w *work) conclude(ctx context.Context, start time.Time, err error) (Prepared, error) {
+	if err == nil && len(w.failures) > 0 {
+		err = ctx.Err() // a call that was cancelled may fail in any words, and no record is to blame
+	}
 	if err == nil {
 		err = guard(func() error { return w.account(ctx) })
 	}
