@@ -78,10 +78,14 @@ func (t *txTarget) close(ctx context.Context, at *Checkpoint) error {
 		return nil
 	}
 	last := &work{chunk: Chunk{Owner: t.owner}}
-	if err := last.begin(ctx, t.writer, false); err != nil {
-		return err
+	err := last.begin(ctx, t.writer, false)
+	if err == nil {
+		err = t.commit(ctx, last, at.Counts.Read, at)
 	}
-	return t.commit(ctx, last, at.Counts.Read, at)
+	if err != nil {
+		return &redo{fmt.Errorf("commit: %w", err)}
+	}
+	return nil
 }
 
 // fileTarget appends to a segment, and saves checkpoints after syncing it.
