@@ -66,10 +66,12 @@ func (s *Step) eachTxWriter(ctx context.Context, lanes []Finished, call func(art
 
 // Persist repeats a call that is safe to repeat while it is interrupted, as
 // patiently as a lane would.
-func Persist(ctx context.Context, call func() error) error {
+func Persist(ctx context.Context, call func() error) error { return repeat(ctx, recovery.Limit, call) }
+
+func repeat(ctx context.Context, limit int, call func() error) error {
 	for repeats := 0; ; repeats++ {
 		err := call()
-		if !fault.Interrupted.Has(err) || repeats == recovery.Limit || recovery.Pause(ctx, repeats) != nil {
+		if !fault.Interrupted.Has(err) || repeats == limit || recovery.Pause(ctx, repeats) != nil {
 			return err
 		}
 	}

@@ -16,6 +16,8 @@ const (
 	StopGrace = 5 * time.Second
 	// closingTime bounds the work that must be done even for a cancelled lane.
 	closingTime = 15 * time.Second
+	// fenceRepeats rides out a broken connection, and does not hold up a stop.
+	fenceRepeats = 3
 )
 
 // recovery paces the new starts of a lane that is interrupted again and again
@@ -65,7 +67,7 @@ func (l *Lane) Run(ctx context.Context) Result {
 	if l.inDoubt {
 		closing, cancel := WithGrace(ctx, closingTime)
 		defer cancel()
-		if fenceErr := l.runEpoch(closing, nil); fenceErr != nil && errors.Is(err, ErrStopped) {
+		if fenceErr := l.fence(closing); fenceErr != nil && errors.Is(err, ErrStopped) {
 			err = fmt.Errorf("make sure that nothing more is written: %w", fenceErr)
 		}
 	}
@@ -78,8 +80,13 @@ func (l *Lane) Run(ctx context.Context) Result {
 
 // Settle fences whoever ran the lane before, and learns where it stands.
 func (l *Lane) Settle(ctx context.Context) Result {
-	err := l.runEpoch(ctx, nil)
+	err := l.fence(ctx)
 	return Result{Checkpoint: l.at, Settled: err == nil, Failure: fault.Export(err)}
+}
+
+// fence runs an epoch of no chunks.
+func (l *Lane) fence(ctx context.Context) error {
+	return repeat(ctx, fenceRepeats, func() error { return l.runEpoch(ctx, nil) })
 }
 
 // WithGrace returns a context that outlives an orderly stop of ctx by grace.
@@ -106,8 +113,8 @@ func (l *Lane) persist(stop, ctx context.Context) error {
 	for stop.Err() == nil {
 		before := l.at.Counts.Read
 		err := l.runEpoch(ctx, stop)
-		if err == nil || stop.Err() != nil {
-			return err
+		if err == nil {
+			return nil
 		}
 		if l.at.Counts.Read > before {
 			interruptions, retries = 0, 0
@@ -123,6 +130,9 @@ func (l *Lane) persist(stop, ctx context.Context) error {
 			return err
 		case interruptions == recovery.Limit:
 			return fmt.Errorf("gave up after %d attempts: %w", interruptions+1, err)
+		}
+		if stop.Err() != nil {
+			break
 		}
 		artifact.Logger(ctx).Warn("going on from the checkpoint", "partition", l.Partition.Name, "record", l.at.Counts.Read, "cause", err)
 		if l.claimed && !l.inDoubt {
