@@ -58,8 +58,18 @@ func (c *Chunked) planFirst(ctx context.Context, ledger *job.Ledger) error {
 	defer cancel()
 	if err := c.Discard(tidying, ledger); err != nil {
 		artifact.Logger(ctx).Debug("an earlier attempt has left something behind", "cause", err)
+	} else if c.sameInput(ledger, lanes) {
+		// A plain writer may have had the first chunks, and must see the same keys again.
+		state.Key = ledger.State().Key
 	}
 	return ledger.Plan(ctx, state, lanes)
+}
+
+// sameInput reports whether lanes number the records as the ledger's plan does.
+func (c *Chunked) sameInput(ledger *job.Ledger, lanes []job.Lane) bool {
+	state := ledger.State()
+	return state.Key != "" && state.Fingerprint.Reader == c.Fingerprint.Reader &&
+		slices.EqualFunc(ledger.Lanes(), lanes, func(a, b job.Lane) bool { return a.Partition.Values.Equal(b.Partition.Values) })
 }
 
 // planRerun gives a lane to the rejects of each lane, and one to the rest of
