@@ -20,7 +20,7 @@ func (c *Chunked) plan(ctx context.Context, ledger *job.Ledger) error {
 		return c.planFirst(ctx, ledger)
 	case ledger.NeedsRound():
 		return c.planRerun(ctx, ledger)
-	case state.Round > 0 || !slices.ContainsFunc(ledger.Lanes(), func(l job.Lane) bool { return !l.Done() }):
+	case state.Round > 0 || !slices.ContainsFunc(ledger.Lanes(), func(l job.Lane) bool { return !l.Done() && l.Replay == nil }):
 		return nil
 	}
 	values, err := c.relocate(ctx, ledger.Lanes())
