@@ -114,7 +114,7 @@ func (r *run) nextLot() []*slice {
 	size, window := cmp.Or(r.LotSize, r.session.LotSize()), r.ThrottleLimit
 	switch {
 	case window == 0:
-		window = r.session.Window() + size - 1
+		window = max(r.session.Window(), 1) + size - 1
 	case r.LotSize == 0:
 		size = min(size, window-r.out)
 	}
