@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -30,6 +31,9 @@ func (s *Store) Latest(ctx context.Context, name, identity string) (job.Executio
 
 // List implements [job.Executions].
 func (s *Store) List(ctx context.Context, query job.Query) ([]job.Execution, error) {
+	if query.Limit <= 0 {
+		query.Limit = math.MaxInt
+	}
 	return s.executions(ctx, "$1 in ('', i.job) and $2 in ('', e.status) order by e.id desc limit $3", query.Job, string(query.Status), query.Limit)
 }
 

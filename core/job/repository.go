@@ -76,7 +76,8 @@ type Query struct {
 	// Job and Status match all if empty.
 	Job    string
 	Status Status
-	Limit  int
+	// Limit bounds the answer, unless it is 0.
+	Limit int
 }
 
 // StepState is what a step of an instance keeps from one execution to the
