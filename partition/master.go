@@ -206,10 +206,10 @@ func (r *run) result(ctx context.Context) error {
 	switch {
 	case ctx.Err() != nil && !errors.Is(context.Cause(ctx), chunk.ErrStopped):
 		return context.Cause(ctx)
+	case len(r.queue) > 0 && r.queue[0].partition.Index < r.firstFailed:
+		return context.Cause(ctx) // a stop has left open which failure, if any, is the first
 	case r.failures > 1:
 		return fmt.Errorf("%w (%d partitions failed in all)", r.failure, r.failures)
-	case r.failure == nil && len(r.queue) > 0:
-		return context.Cause(ctx)
 	}
 	return r.failure
 }
