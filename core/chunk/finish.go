@@ -65,8 +65,14 @@ func (s *Step) eachTxWriter(ctx context.Context, lanes []Finished, call func(art
 }
 
 // Persist repeats a call that is safe to repeat while it is interrupted, as
-// patiently as a lane would.
-func Persist(ctx context.Context, call func() error) error { return repeat(ctx, recovery.Limit, call) }
+// patiently as a lane would. If a stop ends that, it returns [ErrStopped].
+func Persist(ctx context.Context, call func() error) error {
+	err := repeat(ctx, recovery.Limit, call)
+	if fault.Interrupted.Has(err) && errors.Is(context.Cause(ctx), ErrStopped) {
+		return ErrStopped
+	}
+	return err
+}
 
 func repeat(ctx context.Context, limit int, call func() error) error {
 	for repeats := 0; ; repeats++ {
