@@ -58,7 +58,8 @@ func classifyPostgres(err error) error {
 		// A connection exception, a shutdown, a deadlock, too many connections, an idle transaction.
 		interrupted = strings.HasPrefix(e.Code, "08") || strings.HasPrefix(e.Code, "57P") ||
 			strings.HasPrefix(e.Code, "40") || e.Code == "53300" || e.Code == "25P03"
-	} else if errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || pgconn.SafeToRetry(err) {
+	} else if errors.Is(err, driver.ErrBadConn) || errors.Is(err, pgconn.ErrConnClosed) ||
+		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || pgconn.SafeToRetry(err) {
 		interrupted = true
 	}
 	if interrupted {
