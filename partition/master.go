@@ -171,9 +171,13 @@ func (r *run) park(ctx context.Context, s *slice, cause error) error {
 		journal.End(chunk.Result{Failure: fault.Export(cause)})
 		return cmp.Or(context.Cause(ctx), cause)
 	}
-	if result.Checkpoint.Done { // its slave died after the last commit
+	if result.Checkpoint.Done {
+		// A slave's death after the last commit does no harm, but a failure to close may.
+		if !chunk.MaxRunsReached.Has(cause) {
+			result.Failure = fault.Export(cause)
+		}
 		journal.End(result)
-		return nil
+		return result.Err()
 	}
 	log := artifact.Logger(ctx).With("partition", s.partition.Name)
 	rest, err := r.step.CountRest(ctx, s.partition, result.Checkpoint)
