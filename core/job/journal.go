@@ -70,14 +70,22 @@ func (j *Journal) Log(slave string) {
 }
 
 // Begin implements [chunk.Journal].
-func (j *Journal) Begin(context.Context) (epoch int64, saved chunk.Checkpoint, err error) {
+func (j *Journal) Begin(ctx context.Context) (epoch int64, saved chunk.Checkpoint, err error) {
+	var again bool
 	err = j.record(func(l *lane) error {
 		if l.epochs++; l.epochs >= 1<<epochBits {
 			return fault.Fatal.Errorf("the lane has been interrupted %d times", l.epochs)
 		}
 		epoch, saved = j.ledger.step.Execution<<epochBits|l.epochs, l.Checkpoint
+		again = l.epochs > 1
 		return nil
 	})
+	// The lane may start over because a successor has fenced it, and a claim
+	// would then bring back what that one has tidied away. Other failures must
+	// not keep the lane from fencing its own work; Resume reports them.
+	if err == nil && again && errors.Is(j.ledger.Flush(ctx), ErrNotOwner) {
+		err = ErrNotOwner
+	}
 	return epoch, saved, err
 }
 
