@@ -110,7 +110,11 @@ func (w *work) stagePlain(ctx context.Context, writer artifact.PlainWriter, turn
 
 func (w *work) stageTx(ctx context.Context, writer artifact.TxWriter, turn Turn) error {
 	s := sifter{work: w, skips: turn.Skips, rollsBack: true, write: func(start, end int) error {
-		return w.tx.Write(ctx, w.live.batch.Slice(start, end))
+		err := guard(func() error { return w.tx.Write(ctx, w.live.batch.Slice(start, end)) })
+		if fault.Panic.Has(err) {
+			return fault.Fatal.Wrap(err) // the write is not undone, so sifting could double records
+		}
+		return err
 	}}
 	for {
 		err := w.begin(ctx, writer, turn.Impatient)
