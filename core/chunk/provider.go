@@ -99,7 +99,7 @@ func (s *Step) limit() artifact.Limit {
 // sizer learns how many records make chunkTime of work. Chunk sizes never
 // affect a result, so racing updates need no more than atomicity. It is a
 // plain integer so that a Step can be copied before it runs.
-type sizer struct{ records int32 }
+type sizer struct{ records int32 } //nolint:modernize // an atomic.Int32 must not be copied
 
 func (s *sizer) size() int {
 	if n := atomic.LoadInt32(&s.records); n > 0 {
