@@ -47,7 +47,7 @@ func TestLatestAndList(t *testing.T) {
 		is(t, s.End(t.Context(), fresh.ID, failed), nil)
 		again := launch(t, s, successor(fresh))
 		oldAgain := launch(t, s, successor(old))
-		other := launch(t, s, proposal("load", "monday", 1))
+		other := launch(t, s, proposal("load", "tuesday", 1))
 
 		latest, err := s.Latest(t.Context(), "bill", "monday")
 		is(t, err, nil)

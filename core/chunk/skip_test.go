@@ -144,7 +144,7 @@ func TestARollbackMidChunkRejectsNoRecordTwice(t *testing.T) {
 }
 
 func TestTheLastCommitIsRetriedToo(t *testing.T) {
-	et.With(t, func(t *testing.T, r *et.Rig) {
+	et.With(t, func(_ *testing.T, r *et.Rig) {
 		r.Input = good(3)
 		r.On(et.Commit, et.AnyRecord, nil, et.Fail(fault.Deadlock))
 		r.Exact(r.Run())
@@ -200,5 +200,14 @@ func TestAPanicOfOneRecordCanBeSkipped(t *testing.T) {
 		et.Ended(t, r.Run(), job.Completed)
 		et.Equal(t, "output", r.Output(), []int{0, 2})
 		et.Equal(t, "rejects", r.Rejects(), []int{1})
+	})
+}
+
+func TestAPanicInATransactionIsNeverSkipped(t *testing.T) {
+	et.With(t, func(t *testing.T, r *et.Rig) {
+		r.Input, r.Step.Template.Skip.Include = good(3), []string{fault.Panic.Name()}
+		r.Always(et.Write, 1, panics)
+		et.Ended(t, r.Run(), job.Failed, "panic: boom")
+		et.Equal(t, "output", r.Output(), nil)
 	})
 }

@@ -90,7 +90,7 @@ func TestAnOwnerGivesUpWithoutItsRepository(t *testing.T) {
 }
 
 func TestALostAnswerOfTheRepositoryIsRiddenOut(t *testing.T) {
-	et.With(t, func(t *testing.T, r *et.Rig) {
+	et.With(t, func(_ *testing.T, r *et.Rig) {
 		r.Input = ".r.w"
 		lost := et.Fail(fault.Interrupted)
 		r.On(et.Applied, et.AnyRecord, lost, nil, nil, lost, nil, lost)
@@ -126,7 +126,7 @@ func TestAReplacedRunOfALaneRecordsNothing(t *testing.T) {
 }
 
 func TestABacklogOfSeveralPagesIsListedWhole(t *testing.T) {
-	et.With(t, func(t *testing.T, r *et.Rig) {
+	et.With(t, func(_ *testing.T, r *et.Rig) {
 		r.Input, r.Step.Template.Size = strings.Repeat("r", 1001), 0
 		r.Exact(r.Run())
 	})
