@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -16,7 +18,15 @@ import (
 	"github.com/millrace/millrace/multithread"
 )
 
-var seeds = flag.Uint64("seeds", 20, "how many random jobs to compare with the model")
+var seeds = flag.Uint64("seeds", defaultSeeds(), "how many random jobs to compare with the model")
+
+// defaultSeeds allows for the race detector, which slows SQLite twentyfold.
+func defaultSeeds() uint64 {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return 10
+	}
+	return 200
+}
 
 // A random job meets random faults under a new scaling in each execution. It
 // must fail at the records where the model does, which are then mended, and end
