@@ -39,9 +39,10 @@ type epoch struct {
 
 // flight is a chunk between its reading and its commit.
 type flight struct {
-	chunk  Chunk
-	bytes  int
-	deaths int // of slaves that were preparing it
+	chunk     Chunk
+	bytes     int
+	deaths    int // of slaves that were working on it
+	lastDeath string
 
 	ready    chan struct{} // closed once prepared or err is set
 	prepared Prepared
@@ -127,7 +128,7 @@ func (f *flight) release() {
 
 // prepare hands a chunk out until some worker answers for it.
 func (e *epoch) prepare(ctx context.Context, f *flight) (Prepared, error) {
-	for {
+	for f.deaths == 0 || f.deaths < e.Step.MaxRuns {
 		f.chunk.Owner = e.owner
 		f.chunk.Owner.Ticket = e.tickets.Add(1)
 		f.chunk.Suspect = f.deaths > 0 && f.deaths == e.Step.MaxRuns-1
@@ -136,20 +137,22 @@ func (e *epoch) prepare(ctx context.Context, f *flight) (Prepared, error) {
 		if !isLost {
 			return prepared, err
 		}
+		f.blame(lost)
 		if err := e.evict(ctx, f, lost); err != nil {
 			return nil, err
 		}
-		if lost.Died {
-			f.deaths++
-		}
-		if lost.Died && f.deaths >= e.Step.MaxRuns {
-			err := MaxRunsReached.Errorf("%d slaves died with the %d records from %s on, the last because %w",
-				f.deaths, f.chunk.Cut.Count, placeOf(e.Partition, f.chunk.First), lost)
-			if e.Step.Park {
-				return e.processor.park(ctx, f.chunk, err)
-			}
-			return nil, err
-		}
+	}
+	err := MaxRunsReached.Errorf("%d slaves died with the %d records from %s on, the last because %s",
+		f.deaths, f.chunk.Cut.Count, placeOf(e.Partition, f.chunk.First), f.lastDeath)
+	if e.Step.Park {
+		return e.processor.park(ctx, f.chunk, err)
+	}
+	return nil, err
+}
+
+func (f *flight) blame(lost *LostError) {
+	if lost.Died {
+		f.deaths, f.lastDeath = f.deaths+1, lost.Reason
 	}
 }
 
@@ -192,6 +195,9 @@ func (e *epoch) land(ctx context.Context, f *flight) error {
 		lost, isLost := errors.AsType[*LostError](err)
 		if !isLost {
 			return err
+		}
+		if !f.prepared.Contribution().Staged { // it was being written, and not just waiting
+			f.blame(lost)
 		}
 		f.prepared.Release()
 		if err := e.evict(ctx, f, lost); err != nil {

@@ -155,7 +155,7 @@ func TestARestartPassesOverCompleteStepsAndMissesNone(t *testing.T) {
 		second.StepName = "again"
 		j.Steps = append(j.Steps, &second)
 		var watched []string
-		r.Operator.Watch = func(step string, _ func() job.Progress) func() {
+		r.Operator.Watch = func(_ context.Context, step string, _ func() job.Progress) func() {
 			return func() { watched = append(watched, step) }
 		}
 		run := func(j job.Job) (job.Execution, error) {
