@@ -21,6 +21,15 @@ const (
 	RoleProcessor   Role = "processor"
 	RoleWriter      Role = "writer"
 	RolePartitioner Role = "partitioner"
+
+	// The artifacts of these roles are an artifact.Hook.
+	RoleBatchlet            Role = "batchlet"
+	RoleDecider             Role = "decider"
+	RoleListener            Role = "listener"
+	RoleCheckpointAlgorithm Role = "checkpoint-algorithm"
+	RoleCollector           Role = "collector"
+	RoleAnalyzer            Role = "analyzer"
+	RoleReducer             Role = "reducer"
 )
 
 // Info describes an artifact to users and to validation.
@@ -34,7 +43,7 @@ type Info struct {
 	Classes []fault.Class `msgpack:"classes,omitempty" json:"classes,omitempty"`
 }
 
-// Artifact is a named way to make a reader, processor, writer or partitioner.
+// Artifact is a named way to make something that plays a [Role].
 type Artifact struct {
 	Info
 	// New returns the interface of package artifact that belongs to Role. The
@@ -64,6 +73,42 @@ func Writer[C any](name string, create func(context.Context, C) (artifact.Writer
 // Partitioner defines a partitioner, as [Reader] does a reader.
 func Partitioner[C any](name string, create func(context.Context, C) (artifact.Partitioner, error)) Artifact {
 	return define(RolePartitioner, name, create)
+}
+
+// Batchlet defines a batchlet, as [Reader] does a reader. Package hook turns typed
+// functions into what create returns.
+func Batchlet[C any](name string, create func(context.Context, C) (artifact.Hook, error)) Artifact {
+	return define(RoleBatchlet, name, create)
+}
+
+// Decider defines a decider, as [Batchlet] does a batchlet.
+func Decider[C any](name string, create func(context.Context, C) (artifact.Hook, error)) Artifact {
+	return define(RoleDecider, name, create)
+}
+
+// Listener defines a listener, as [Batchlet] does a batchlet.
+func Listener[C any](name string, create func(context.Context, C) (artifact.Hook, error)) Artifact {
+	return define(RoleListener, name, create)
+}
+
+// CheckpointAlgorithm defines a checkpoint algorithm, as [Batchlet] does a batchlet.
+func CheckpointAlgorithm[C any](name string, create func(context.Context, C) (artifact.Hook, error)) Artifact {
+	return define(RoleCheckpointAlgorithm, name, create)
+}
+
+// Collector defines a partition collector, as [Batchlet] does a batchlet.
+func Collector[C any](name string, create func(context.Context, C) (artifact.Hook, error)) Artifact {
+	return define(RoleCollector, name, create)
+}
+
+// Analyzer defines a partition analyzer, as [Batchlet] does a batchlet.
+func Analyzer[C any](name string, create func(context.Context, C) (artifact.Hook, error)) Artifact {
+	return define(RoleAnalyzer, name, create)
+}
+
+// Reducer defines a partition reducer, as [Batchlet] does a batchlet.
+func Reducer[C any](name string, create func(context.Context, C) (artifact.Hook, error)) Artifact {
+	return define(RoleReducer, name, create)
 }
 
 // Func defines a processor without properties from a function on your own
