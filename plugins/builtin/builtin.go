@@ -5,12 +5,24 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/plugins"
+	"github.com/millrace/millrace/plugins/command"
 	"github.com/millrace/millrace/plugins/csv"
+	"github.com/millrace/millrace/plugins/decider"
 	"github.com/millrace/millrace/plugins/expr"
+	"github.com/millrace/millrace/plugins/move"
+	"github.com/millrace/millrace/plugins/partitioner"
 	"github.com/millrace/millrace/plugins/sql"
 )
 
+// Options says what jobs may do in this process.
+type Options struct {
+	// Commands lets the batchlet command run programs. On a slave, it lets
+	// whoever can send it work run any program.
+	Commands bool
+}
+
 // Artifacts returns them all. Those of one call share their database connections.
-func Artifacts() []plugins.Artifact {
-	return slices.Concat(csv.Artifacts(), sql.Artifacts(), expr.Artifacts())
+func Artifacts(options Options) []plugins.Artifact {
+	return slices.Concat(csv.Artifacts(), sql.Artifacts(), expr.Artifacts(),
+		move.Artifacts(), command.Artifacts(options.Commands), decider.Artifacts(), partitioner.Artifacts())
 }

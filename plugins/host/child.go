@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net/netip"
 	"os/exec"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -16,6 +15,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin/runner"
+
+	"github.com/millrace/millrace/plugins/internal/subprocess"
 )
 
 const notPlugin = "if it is no plugin, move it out of the folder or take away its execute permission"
@@ -36,7 +37,7 @@ type child struct {
 
 func newChild(life context.Context, path string, env []string, log *slog.Logger) *child {
 	cmd := exec.Command(path)
-	cmd.Env, cmd.SysProcAttr = env, isolated()
+	cmd.Env = env
 	cmd.WaitDelay = grace / 4 // the plugin's own children may hold its output open
 	return &child{life: life, cmd: cmd, output: newOutput(log), exited: make(chan struct{})}
 }
@@ -52,25 +53,19 @@ func (c *child) Start(context.Context) (err error) {
 	if c.lifeline, err = c.cmd.StdinPipe(); err != nil {
 		return err
 	}
-	started := make(chan error)
+	ended, err := subprocess.Start(c.cmd)
+	if err != nil {
+		return err
+	}
+	c.id.Store(int64(c.cmd.Process.Pid))
+	stop := context.AfterFunc(c.life, c.output.endHandshake)
 	go func() {
-		// Linux signals a child when the thread that started it ends.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		if err := c.cmd.Start(); err != nil {
-			started <- err
-			return
-		}
-		c.id.Store(int64(c.cmd.Process.Pid))
-		started <- nil
-		stop := context.AfterFunc(c.life, c.output.endHandshake)
-		_ = c.cmd.Wait() // account reads the outcome
+		<-ended // account reads the outcome
 		stop()
-		killGroup(c.cmd.Process)
 		c.output.close()
 		close(c.exited)
 	}()
-	return <-started
+	return nil
 }
 
 func (c *child) pid() int { return int(c.id.Load()) }
@@ -125,7 +120,7 @@ func (c *child) Kill(context.Context) error {
 	select {
 	case <-c.exited:
 	default:
-		killGroup(c.cmd.Process)
+		subprocess.Kill(c.cmd.Process)
 	}
 	return nil
 }

@@ -5,14 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"syscall"
 )
-
-// isolated keeps signals for the host's group from a plugin, and has the kernel
-// kill it when the host dies, even if it is too stuck to notice.
-func isolated() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-}
 
 // cpuTime returns the clock ticks that a process has worked, or 0 if unknown.
 func cpuTime(pid int) (ticks uint64) {

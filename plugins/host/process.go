@@ -16,6 +16,7 @@ import (
 
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/plugins/internal/protocol"
+	"github.com/millrace/millrace/plugins/internal/subprocess"
 )
 
 // grace is how long a process may take to end by itself.
@@ -62,17 +63,7 @@ func (p *process) environment() []string {
 	for level < slog.LevelError && !p.log.Enabled(p.life, level) {
 		level += slog.LevelInfo - slog.LevelDebug
 	}
-	env := []string{protocol.LogLevelVariable + "=" + level.String()}
-	harmless := []string{
-		"PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE",
-		"SSL_CERT_FILE", "SSL_CERT_DIR", "SYSTEMROOT", "USERPROFILE", "PATHEXT", "TEMP", "TMP",
-	}
-	for _, name := range append(harmless, p.config.Env...) {
-		if value, ok := os.LookupEnv(name); ok {
-			env = append(env, name+"="+value)
-		}
-	}
-	return env
+	return append(subprocess.Environment(p.config.Env...), protocol.LogLevelVariable+"="+level.String())
 }
 
 // keep takes the process from its start to its end.

@@ -28,7 +28,7 @@ func (r *reader) Partition(ctx context.Context, gridSize int) ([]executioncontex
 	}
 	bounds, err := r.bounds(ctx, schema, max(gridSize, 1))
 	if err != nil {
-		return nil, r.secrets.hide(err)
+		return nil, r.secrets.Hide(err)
 	}
 	partitions := make([]executioncontext.Context, len(bounds)+1)
 	for i, value := range bounds {

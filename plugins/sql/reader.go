@@ -8,6 +8,7 @@ import (
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/executioncontext"
+	"github.com/millrace/millrace/plugins/internal/secret"
 	"github.com/millrace/millrace/plugins/property"
 	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
@@ -19,7 +20,7 @@ const keyAfter = "after."
 type reader struct {
 	query    database.Query
 	keyNames []string
-	secrets  secrets
+	secrets  secret.Set
 
 	pager *pager
 	// extent is that of the lane's keys, if they are whole numbers.
@@ -41,17 +42,17 @@ func (d *databases) newReader(ctx context.Context, config ReaderConfig) (artifac
 func (r *reader) Schema(ctx context.Context) (record.Schema, error) {
 	schema, err := r.query.Schema(ctx)
 	if err != nil {
-		return nil, r.secrets.hide(err)
+		return nil, r.secrets.Hide(err)
 	}
 	seen := make(map[string]bool, len(schema))
 	for _, field := range schema {
 		if seen[field.Name] {
-			return nil, r.secrets.hide(property.Errorf("query", "two columns are called %q; rename one with AS", field.Name))
+			return nil, r.secrets.Hide(property.Errorf("query", "two columns are called %q; rename one with AS", field.Name))
 		}
 		seen[field.Name] = true
 	}
 	_, err = findColumns(schema, "the query", "key", r.keyNames)
-	return schema, r.secrets.hide(err)
+	return schema, r.secrets.Hide(err)
 }
 
 // sorted returns the query's rows in the order of the key, and the key's columns.
@@ -65,7 +66,7 @@ func (r *reader) sorted(ctx context.Context, schema record.Schema) (database.Row
 }
 
 func (r *reader) Open(ctx context.Context, start artifact.Start) error {
-	return r.secrets.hide(r.open(ctx, start))
+	return r.secrets.Hide(r.open(ctx, start))
 }
 
 func (r *reader) open(ctx context.Context, start artifact.Start) error {
@@ -100,7 +101,7 @@ func (r *reader) Next(ctx context.Context, limit artifact.Limit) (artifact.Cut, 
 	cut, err := r.pager.next(ctx, limit)
 	switch {
 	case err != nil:
-		return cut, r.secrets.hide(err)
+		return cut, r.secrets.Hide(err)
 	case cut.Count == 0:
 		return cut, io.EOF
 	}

@@ -1,4 +1,5 @@
-// Package sql reads the result of a query and writes a table, exactly once.
+// Package sql reads the result of a query, writes a table exactly once, and runs
+// statements.
 //
 // This package holds what is the same for every database: properties, columns,
 // positions and partitions. Each database's own part implements the interfaces
@@ -16,6 +17,7 @@ import (
 
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/plugins"
+	"github.com/millrace/millrace/plugins/internal/secret"
 	"github.com/millrace/millrace/plugins/property"
 	"github.com/millrace/millrace/plugins/sql/internal/database"
 	"github.com/millrace/millrace/plugins/sql/internal/postgres"
@@ -40,13 +42,20 @@ type WriterConfig struct {
 	Atomic  bool     `doc:"Show all records at the end of the step, or none, by way of a staging table."`
 }
 
-// Artifacts returns the reader and the writer, both named sql. All that are
-// made from one call share their connections to each URL.
+// BatchletConfig holds the batchlet's properties.
+type BatchletConfig struct {
+	URL       string              `prop:"url,required" doc:"The database, as postgres://user:password@host:port/name."`
+	Statement []property.Template `prop:"statement,required" doc:"One statement or a list, run in one transaction. Variables are bound as values, and never become SQL."`
+}
+
+// Artifacts returns the reader, the writer and the batchlet, all named sql. The
+// readers and writers of one call share their connections to each URL.
 func Artifacts() []plugins.Artifact {
 	shared := &databases{byURL: map[string]database.Database{}}
 	return []plugins.Artifact{
-		withSecrets(plugins.Reader(name, shared.newReader)).WithDoc("Reads a query in the order of its key, and splits itself by key range."),
-		withSecrets(plugins.Writer(name, shared.newWriter)).WithDoc("Inserts or upserts into a table, exactly once."),
+		secret.Track(plugins.Reader(name, shared.newReader)).WithDoc("Reads a query in the order of its key, and splits itself by key range."),
+		secret.Track(plugins.Writer(name, shared.newWriter)).WithDoc("Inserts or upserts into a table, exactly once."),
+		secret.Track(plugins.Batchlet(name, shared.newBatchlet)).WithDoc("Runs statements in one transaction."),
 	}
 }
 
@@ -56,6 +65,9 @@ func Read(config ReaderConfig) plugins.Ref { return plugins.Use(name, config) }
 // Write refers to the writer from a job that is defined in Go.
 func Write(config WriterConfig) plugins.Ref { return plugins.Use(name, config) }
 
+// Run refers to the batchlet from a job that is defined in Go.
+func Run(config BatchletConfig) plugins.Ref { return plugins.Use(name, config) }
+
 // databases holds one Database for each URL.
 type databases struct {
 	mu    sync.Mutex
@@ -63,7 +75,7 @@ type databases struct {
 }
 
 // at returns the database at url, and the secrets of the artifact being made.
-func (d *databases) at(ctx context.Context, url string) (database.Database, secrets, error) {
+func (d *databases) at(ctx context.Context, url string) (database.Database, secret.Set, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	db, known := d.byURL[url]
@@ -74,7 +86,7 @@ func (d *databases) at(ctx context.Context, url string) (database.Database, secr
 		}
 		d.byURL[url] = db
 	}
-	return db, secretsOf(ctx).with(db.Password(), "***"), nil
+	return db, secret.Of(ctx).With(db.Password(), "***"), nil
 }
 
 func open(url string) (database.Database, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/plugins/internal/secret"
 	"github.com/millrace/millrace/plugins/property"
 	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
@@ -17,7 +18,7 @@ type writer struct {
 	config  WriterConfig
 	upserts bool
 	db      database.Database
-	secrets secrets
+	secrets secret.Set
 
 	target database.Target
 	late   bool // upserts that may not replace anything
@@ -39,17 +40,17 @@ func (d *databases) newWriter(ctx context.Context, config WriterConfig) (artifac
 func (w *writer) Bind(ctx context.Context, setup artifact.Setup) (artifact.Traits, error) {
 	table, err := w.db.Table(ctx, w.config.Table)
 	if err != nil {
-		return artifact.Traits{}, w.secrets.hide(err)
+		return artifact.Traits{}, w.secrets.Hide(err)
 	}
 	load, err := w.plan(setup, table.Columns())
 	if err != nil {
-		return artifact.Traits{}, w.secrets.hide(err)
+		return artifact.Traits{}, w.secrets.Hide(err)
 	}
 	if w.late = w.upserts && setup.Late; w.late {
 		load.Key = nil
 	}
 	w.target, err = table.Target(ctx, load)
-	return artifact.Traits{Independent: !table.Ordered(), Replaces: w.upserts}, w.secrets.hide(err)
+	return artifact.Traits{Independent: !table.Ordered(), Replaces: w.upserts}, w.secrets.Hide(err)
 }
 
 // plan pairs the records' columns with the table's.
@@ -81,23 +82,23 @@ func (w *writer) plan(setup artifact.Setup, table record.Schema) (database.Load,
 
 func (w *writer) Claim(ctx context.Context, owner artifact.Owner) (artifact.Claim, error) {
 	claim, err := w.target.Claim(ctx, owner)
-	return claim, w.secrets.hide(err)
+	return claim, w.secrets.Hide(err)
 }
 
 func (w *writer) Begin(ctx context.Context, options artifact.TxOptions) (artifact.Tx, error) {
 	inner, err := w.target.Begin(ctx, options)
 	if err != nil {
-		return nil, w.secrets.hide(err)
+		return nil, w.secrets.Hide(err)
 	}
 	return tx{inner, w}, nil
 }
 
 func (w *writer) Evict(ctx context.Context, owner artifact.Owner) error {
-	return w.secrets.hide(w.target.Evict(ctx, owner))
+	return w.secrets.Hide(w.target.Evict(ctx, owner))
 }
 
-func (w *writer) Publish(ctx context.Context) error { return w.secrets.hide(w.target.Publish(ctx)) }
-func (w *writer) Forget(ctx context.Context) error  { return w.secrets.hide(w.target.Forget(ctx)) }
+func (w *writer) Publish(ctx context.Context) error { return w.secrets.Hide(w.target.Publish(ctx)) }
+func (w *writer) Forget(ctx context.Context) error  { return w.secrets.Hide(w.target.Forget(ctx)) }
 
 // tx words the errors of a database's transaction.
 type tx struct {
@@ -110,11 +111,11 @@ func (t tx) Write(ctx context.Context, batch record.Batch) error {
 	if t.writer.late && fault.Duplicate.Has(err) {
 		err = fmt.Errorf("%w; that row may be newer than this record, so only `master rerun --overwrite` replaces it", err)
 	}
-	return t.writer.secrets.hide(err)
+	return t.writer.secrets.Hide(err)
 }
 
 func (t tx) Commit(ctx context.Context, commit artifact.Commit) error {
-	return t.writer.secrets.hide(t.inner.Commit(ctx, commit))
+	return t.writer.secrets.Hide(t.inner.Commit(ctx, commit))
 }
 
-func (t tx) Rollback(ctx context.Context) error { return t.writer.secrets.hide(t.inner.Rollback(ctx)) }
+func (t tx) Rollback(ctx context.Context) error { return t.writer.secrets.Hide(t.inner.Rollback(ctx)) }

@@ -8,20 +8,32 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/plugins/property"
 )
 
-// files lists the input: the paths in their order, each glob's matches by
-// name, and no file twice.
-func (r *Reader) files() ([]string, error) {
-	var files []string
+// Folder is the master's working folder, from which messages name files.
+type Folder string
+
+// Files lists the input, as [Folder.Find] does.
+func (in Input) Files(dir Folder) ([]string, error) {
+	files, unmatched, err := dir.Find(in.Paths)
+	if len(unmatched) > 0 && !in.AllowMissing {
+		return nil, fault.Fatal.Errorf("no input file %s; correct `path`, or set `allow-missing: true` if there may be none", unmatched[0])
+	}
+	return files, err
+}
+
+// Find lists files: the paths in their order, each glob's matches by name, and
+// no file twice. It also returns the paths that stand for none.
+func (d Folder) Find(paths []property.Path) (files, unmatched []string, _ error) {
 	listed := map[string]bool{}
-	for _, path := range r.input.Paths {
+	for _, path := range paths {
 		matches, err := expand(string(path))
 		if err != nil {
-			return nil, r.fail(string(path), err)
+			return nil, nil, d.fail(string(path), err)
 		}
-		if len(matches) == 0 && !r.input.AllowMissing {
-			return nil, fault.Fatal.Errorf("no input file %s; correct `path`, or set `allow-missing: true` if there may be none", path)
+		if len(matches) == 0 {
+			unmatched = append(unmatched, string(path))
 		}
 		for _, match := range matches {
 			if !listed[match] {
@@ -30,7 +42,7 @@ func (r *Reader) files() ([]string, error) {
 			}
 		}
 	}
-	return files, nil
+	return files, unmatched, nil
 }
 
 // expand returns the files that an absolute path stands for.
@@ -42,20 +54,21 @@ func expand(path string) ([]string, error) {
 		return nil, errors.New("is a pipe or device, which a restart could not read again; save it to a file")
 	case err == nil:
 		return []string{path}, nil
-	case !isPattern(path) && !errors.Is(err, fs.ErrNotExist):
+	case !IsPattern(path) && !errors.Is(err, fs.ErrNotExist):
 		return nil, err
 	}
 	return glob(path, func(info fs.FileInfo) bool { return info.Mode().IsRegular() })
 }
 
-func isPattern(path string) bool { return strings.ContainsAny(path, "*?[") }
+// IsPattern reports whether path is a glob.
+func IsPattern(path string) bool { return strings.ContainsAny(path, "*?[") }
 
 // glob differs from [filepath.Glob] in taking an existing name as it stands,
 // passing over hidden names, and reporting a folder that it cannot read.
 func glob(path string, wanted func(fs.FileInfo) bool) ([]string, error) {
 	if info, err := os.Stat(path); err == nil && wanted(info) {
 		return []string{path}, nil
-	} else if !isPattern(path) {
+	} else if !IsPattern(path) {
 		return nil, unlessMissing(err)
 	}
 	folders, err := glob(filepath.Dir(path), fs.FileInfo.IsDir)
@@ -81,7 +94,7 @@ func glob(path string, wanted func(fs.FileInfo) bool) ([]string, error) {
 }
 
 func matchNames(folder, pattern string) ([]string, error) {
-	if !isPattern(pattern) {
+	if !IsPattern(pattern) {
 		return []string{pattern}, nil
 	}
 	entries, err := os.ReadDir(folder)

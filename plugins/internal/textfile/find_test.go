@@ -29,13 +29,13 @@ func TestFiles(t *testing.T) {
 		"*/d.csv":     "folder.csv/d.csv sub/d.csv",
 		"none/*.csv":  "",
 	} {
-		r := &Reader{dir: dir, input: Input{AllowMissing: true}}
+		r := &Reader{dir: Folder(dir), input: Input{AllowMissing: true}}
 		for path := range strings.FieldsSeq(paths) {
 			r.input.Paths = append(r.input.Paths, property.Path(filepath.Join(dir, path)))
 		}
-		files, err := r.files()
+		files, err := r.input.Files(r.dir)
 		for i := range files {
-			files[i] = filepath.ToSlash(r.shown(files[i]))
+			files[i] = filepath.ToSlash(r.dir.Shown(files[i]))
 		}
 		if got := strings.Join(files, " "); err != nil || got != want {
 			t.Errorf("%s: got %q, %v; want %q", paths, got, err, want)

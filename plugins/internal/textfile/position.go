@@ -97,7 +97,7 @@ func (r *Reader) resume(ctx context.Context, at position) error {
 			_, err = r.stream.copyTo(ctx, &r.hash, everything)
 		}
 		if err != nil {
-			return r.fail(path, err)
+			return r.dir.fail(path, err)
 		}
 		if err := r.leave(); err != nil {
 			return err
@@ -113,7 +113,7 @@ func (r *Reader) resume(ctx context.Context, at position) error {
 	first := r.stream.offset()
 	last, err := r.stream.copyTo(ctx, &r.hash, at.offset-first)
 	if err != nil {
-		return r.fail(r.paths[r.index], err)
+		return r.dir.fail(r.paths[r.index], err)
 	}
 	if r.stream.offset() != at.offset || r.hash.Sum64() != at.hash {
 		return r.changed(at)
@@ -135,7 +135,7 @@ func (r *Reader) resume(ctx context.Context, at position) error {
 func (r *Reader) finishLine(at position, last byte) error {
 	s := r.stream
 	if err := s.fill(headBytes); err != nil {
-		return r.fail(r.paths[r.index], err)
+		return r.dir.fail(r.paths[r.index], err)
 	}
 	// LineEnd is asked about two bytes, since a CR at the very end may be half of one.
 	if len(s.ahead) == 0 || s.layout.LineEnd([]byte{last, ' '}) > 0 {
@@ -154,9 +154,9 @@ func (r *Reader) finishLine(at position, last byte) error {
 var errChanged = errors.New("restore the input, or start over with --new")
 
 func (r *Reader) changed(at position) error {
-	what := fmt.Sprintf("%s has changed before line %d", r.shown(at.file), at.line+r.linesBefore())
+	what := fmt.Sprintf("%s has changed before line %d", r.dir.Shown(at.file), at.line+r.linesBefore())
 	if at.index != 0 || len(r.paths) != 1 {
-		what = fmt.Sprintf("the list of files, or the text of one, has changed before %s:%d", r.shown(at.file), at.line)
+		what = fmt.Sprintf("the list of files, or the text of one, has changed before %s:%d", r.dir.Shown(at.file), at.line)
 	}
 	return fault.Fatal.Errorf("%s, in the part that is committed already; %w", what, errChanged)
 }

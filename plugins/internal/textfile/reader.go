@@ -32,7 +32,7 @@ type Reader struct {
 	input   Input
 	syntax  Syntax
 	charset encoding.Encoding
-	dir     string
+	dir     Folder
 
 	schema record.Schema
 	paths  []string
@@ -54,13 +54,13 @@ func NewReader(ctx context.Context, input Input, syntax Syntax) (*Reader, error)
 	if err != nil {
 		return nil, property.At(err, "encoding")
 	}
-	return &Reader{input: input, syntax: syntax, charset: stated, dir: artifact.ScopeOf(ctx).Dir}, nil
+	return &Reader{input: input, syntax: syntax, charset: stated, dir: Folder(artifact.ScopeOf(ctx).Dir)}, nil
 }
 
 // Survey calls visit with the layout of each file in turn, until it has seen
 // enough or fails.
 func (r *Reader) Survey(visit func(Layout) (enough bool, err error)) error {
-	paths, err := r.files()
+	paths, err := r.input.Files(r.dir)
 	for _, path := range paths {
 		s, _, err := r.inspect(path)
 		if err != nil {
@@ -68,7 +68,7 @@ func (r *Reader) Survey(visit func(Layout) (enough bool, err error)) error {
 		}
 		_ = s.Close() // it was only read
 		if enough, err := visit(s.layout); enough || err != nil {
-			return r.fail(path, err)
+			return r.dir.fail(path, err)
 		}
 	}
 	return err
@@ -77,12 +77,12 @@ func (r *Reader) Survey(visit func(Layout) (enough bool, err error)) error {
 func (r *Reader) inspect(path string) (*stream, Preamble, error) {
 	s, err := openText(path, r.charset)
 	if err != nil {
-		return nil, Preamble{}, r.fail(path, err)
+		return nil, Preamble{}, r.dir.fail(path, err)
 	}
 	preamble, err := s.inspect(r.syntax)
 	if err != nil {
 		_ = s.Close() // it was only read
-		return nil, Preamble{}, r.fail(path, err)
+		return nil, Preamble{}, r.dir.fail(path, err)
 	}
 	return s, preamble, nil
 }
@@ -101,7 +101,7 @@ func (r *Reader) Open(ctx context.Context, start artifact.Start) error {
 		r.part = new(rangeOf(start.Partition))
 	default:
 		var err error
-		if r.paths, err = r.files(); err != nil {
+		if r.paths, err = r.input.Files(r.dir); err != nil {
 			return err
 		}
 	}
@@ -117,14 +117,14 @@ func (r *Reader) Open(ctx context.Context, start artifact.Start) error {
 // enter opens the current file or range at its first record.
 func (r *Reader) enter() error {
 	path := r.paths[r.index]
-	r.stamp = Stamp{File: []byte(r.shown(path))}
+	r.stamp = Stamp{File: []byte(r.dir.Shown(path))}
 	var err error
 	if r.part != nil {
 		if r.stream, err = openRange(path, r.part.offset, int64(r.part.Bytes)); err != nil {
-			return r.fail(path, err)
+			return r.dir.fail(path, err)
 		}
 		if r.stream.layout, err = r.syntax.Layout(r.part.layout); err != nil {
-			return r.fail(path, err)
+			return r.dir.fail(path, err)
 		}
 		r.stamp.Line, r.stamp.Layout = r.part.line, r.part.layout
 		r.ignored += r.part.titles
@@ -140,7 +140,7 @@ func (r *Reader) enter() error {
 	if r.schema == nil {
 		return nil
 	}
-	return r.fail(path, r.stream.layout.Fits(r.schema))
+	return r.dir.fail(path, r.stream.layout.Fits(r.schema))
 }
 
 // leave closes the current file, which has been hashed to its end.
@@ -208,18 +208,18 @@ func (r *Reader) Close() error {
 	return fault.Fatal.Wrap(s.Close())
 }
 
-// shown returns a path as messages spell it.
-func (r *Reader) shown(path string) string {
-	if short, err := filepath.Rel(r.dir, path); err == nil && filepath.IsLocal(short) {
+// Shown returns a path as messages spell it.
+func (d Folder) Shown(path string) string {
+	if short, err := filepath.Rel(string(d), path); err == nil && filepath.IsLocal(short) {
 		return short
 	}
 	return path
 }
 
 // fail names the file in an error for which no record is to blame.
-func (r *Reader) fail(path string, err error) error {
+func (d Folder) fail(path string, err error) error {
 	if mistake, ok := errors.AsType[*property.Error](err); ok {
-		return property.At(fmt.Errorf("%s: %w", r.shown(path), mistake.Err), mistake.Path...)
+		return property.At(fmt.Errorf("%s: %w", d.Shown(path), mistake.Err), mistake.Path...)
 	}
 	if named, ok := errors.AsType[*fs.PathError](err); ok && named.Path == path {
 		err = named.Err
@@ -230,5 +230,5 @@ func (r *Reader) fail(path string, err error) error {
 	case errors.Is(err, context.Canceled):
 		return fault.Interrupted.Wrap(err)
 	}
-	return fault.Fatal.Errorf("%s: %w", r.shown(path), err)
+	return fault.Fatal.Errorf("%s: %w", d.Shown(path), err)
 }

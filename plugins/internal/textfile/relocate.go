@@ -73,7 +73,7 @@ func (r *Reader) relocateRanges(ctx context.Context, plan []artifact.Planned) ([
 	for i, was := range old {
 		if was.done && !was.same(ranges[i]) {
 			return nil, fault.Fatal.Errorf("%s has changed in what was lines %d to %d, which are committed already; %w",
-				r.shown(path), was.line, was.line+max(was.Lines-1, 0), errChanged)
+				r.dir.Shown(path), was.line, was.line+max(was.Lines-1, 0), errChanged)
 		}
 	}
 	if begun {
@@ -92,7 +92,7 @@ func (r *Reader) measure(ctx context.Context, path string, counts []int) ([]file
 	}
 	defer d.Close()
 	if !d.plain {
-		return nil, fault.Fatal.Errorf("%s is no longer UTF-8 text, as it was when it was split; %w", r.shown(path), errChanged)
+		return nil, fault.Fatal.Errorf("%s is no longer UTF-8 text, as it was when it was split; %w", r.dir.Shown(path), errChanged)
 	}
 	ranges := make([]fileRange, len(counts))
 	for i, records := range counts {
@@ -100,7 +100,7 @@ func (r *Reader) measure(ctx context.Context, path string, counts []int) ([]file
 			records = everything
 		}
 		if ranges[i], err = d.next(ctx, records, everything); err != nil {
-			return nil, r.fail(path, err)
+			return nil, r.dir.fail(path, err)
 		}
 	}
 	return ranges, nil
@@ -109,14 +109,14 @@ func (r *Reader) measure(ctx context.Context, path string, counts []int) ([]file
 func (r *Reader) checkLayout(path string, before, now []byte) error {
 	earlier, err := r.syntax.Layout(before)
 	if err != nil {
-		return r.fail(path, err)
+		return r.dir.fail(path, err)
 	}
 	current, err := r.syntax.Layout(now)
 	if err != nil {
-		return r.fail(path, err)
+		return r.dir.fail(path, err)
 	}
 	if !current.Agrees(earlier) {
-		return fault.Fatal.Errorf("the start of %s now gives the committed records another meaning; %w", r.shown(path), errChanged)
+		return fault.Fatal.Errorf("the start of %s now gives the committed records another meaning; %w", r.dir.Shown(path), errChanged)
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ func (r *Reader) recount(ctx context.Context, path string, old []oldRange) ([]in
 	}
 	first := mark{offset: d.offset()}
 	if err := s.noteAnchors(ctx, d); err != nil {
-		return nil, r.fail(path, err)
+		return nil, r.dir.fail(path, err)
 	}
 	// The surest evidence goes first, and hems in the weaker.
 	s.pinIntact(first)

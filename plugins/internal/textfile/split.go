@@ -47,20 +47,24 @@ func rangeOf(c executioncontext.Context) fileRange {
 }
 
 func fileValues(path string) executioncontext.Context {
+	return Describe(path).With(executioncontext.Set(keySplit, splitFile))
+}
+
+// Describe returns the values file, name and stem of a file's partition.
+func Describe(path string) executioncontext.Context {
 	name := filepath.Base(path)
 	stem := name
 	if _, ok := compressionOf(stem); ok {
 		stem = strings.TrimSuffix(stem, filepath.Ext(stem))
 	}
 	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
-	return executioncontext.New(executioncontext.Set(keySplit, splitFile), executioncontext.Set(keyFile, path),
-		executioncontext.Set(keyName, name), executioncontext.Set(keyStem, stem))
+	return executioncontext.New(executioncontext.Set(keyFile, path), executioncontext.Set(keyName, name), executioncontext.Set(keyStem, stem))
 }
 
 // Partition implements artifact.Partitioner: a partition for each file, or up
 // to gridSize ranges of a single plain one.
 func (r *Reader) Partition(ctx context.Context, gridSize int) ([]executioncontext.Context, error) {
-	paths, err := r.files()
+	paths, err := r.input.Files(r.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +88,7 @@ func (r *Reader) Partition(ctx context.Context, gridSize int) ([]executioncontex
 		share := (d.stored.Size() - d.offset() + int64(left) - 1) / int64(left)
 		part, err := d.next(ctx, everything, int(share))
 		if err != nil {
-			return nil, r.fail(paths[0], err)
+			return nil, r.dir.fail(paths[0], err)
 		}
 		ranges = append(ranges, part)
 	}
@@ -104,7 +108,7 @@ func rangeValues(path string, ranges []fileRange) []executioncontext.Context {
 func (r *Reader) PartitionNames(_ context.Context, partitions []executioncontext.Context) ([]string, error) {
 	names := make([]string, len(partitions))
 	for i, values := range partitions {
-		names[i] = r.shown(executioncontext.Get[string](values, keyFile))
+		names[i] = r.dir.Shown(executioncontext.Get[string](values, keyFile))
 		if executioncontext.Get[string](values, keySplit) == splitRange {
 			names[i] = fmt.Sprintf("%s#%d", names[i], i+1)
 		}

@@ -1,4 +1,4 @@
-// Package database is what the sql reader and writer ask of each kind of
+// Package database is what the sql artifacts ask of each kind of
 // database. Every error that is no property.Error has its class of package fault.
 package database
 
@@ -19,6 +19,16 @@ type Database interface {
 	Query(text property.Template) (Query, error)
 	// Table looks a table up.
 	Table(ctx context.Context, name string) (Table, error)
+	// Script turns the variables of statements into parameters, without connecting.
+	// The path of its property.Error is the index of a statement.
+	Script(statements []property.Template) (Script, error)
+}
+
+// Script is a user's statements.
+type Script interface {
+	// Run runs them in one transaction, and calls done with the database's word on
+	// each. If ctx ends first, it cancels the statement and commits nothing.
+	Run(ctx context.Context, done func(index int, outcome string)) error
 }
 
 // Query is a user's SELECT.

@@ -1,4 +1,4 @@
-// Package postgres is the PostgreSQL part of the sql reader and writer.
+// Package postgres is the PostgreSQL part of the sql artifacts.
 package postgres
 
 import (

@@ -51,7 +51,7 @@ func (q *query) describe(ctx context.Context, columns string) (fields []pgconn.F
 	case codeOf(err) != syntaxError:
 		return fields, q.failed(err)
 	case len(q.args) > 0:
-		return nil, property.Errorf("query", "%w; a variable can only be a value, as in ${day}::date, never a name or SQL", err)
+		return nil, property.Errorf("query", "%w; %s", err, onlyValues)
 	}
 	return nil, property.At(err, "query")
 }

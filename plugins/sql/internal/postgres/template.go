@@ -13,6 +13,9 @@ import (
 // hole stands for a variable while a query is scanned. No SQL can hold it.
 const hole = "\x00"
 
+// onlyValues explains a syntax error in a statement that has variables.
+const onlyValues = "a variable can only be a value, as in ${day}::date, never a name or SQL"
+
 // token matches the start of SQL up to where quoting could change. Comments and
 // dollar quotes, which no regular expression can end, match by their opening.
 var token = regexp.MustCompile(`(?s)\A(?:` + strings.Join([]string{

@@ -1,0 +1,29 @@
+// Package decider has the decider value, which lets a job branch on a variable.
+package decider
+
+import (
+	"context"
+
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/hook"
+	"github.com/millrace/millrace/plugins"
+)
+
+const name = "value"
+
+// Config holds the decider's properties.
+type Config struct {
+	Value string `prop:"value,required" doc:"The result that the decision's transitions match, usually a variable."`
+}
+
+// Artifacts returns the decider.
+func Artifacts() []plugins.Artifact {
+	return []plugins.Artifact{plugins.Decider(name, newValue).WithDoc("Returns its property value.")}
+}
+
+// Value refers to the decider from a job that is defined in Go.
+func Value(value string) plugins.Ref { return plugins.Use(name, Config{value}) }
+
+func newValue(_ context.Context, config Config) (artifact.Hook, error) {
+	return hook.New(hook.Decider{Decide: func(context.Context, []artifact.State) (string, error) { return config.Value, nil }})
+}
