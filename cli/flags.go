@@ -67,6 +67,8 @@ type pluginFlags struct {
 	dir     string
 	env     []string
 	timeout time.Duration
+	// noCommands is set on a slave whose operator has not allowed them.
+	noCommands bool
 }
 
 func (f *pluginFlags) add(cmd *cobra.Command) {
@@ -77,7 +79,7 @@ func (f *pluginFlags) add(cmd *cobra.Command) {
 
 // registry returns the artifacts, and a function that ends the plugins.
 func (f *pluginFlags) registry(ctx context.Context, app App) (plugins.Registry, func(), error) {
-	registry := plugins.Registry{Compiled: slices.Concat(builtin.Artifacts(), app.Artifacts)}
+	registry := plugins.Registry{Compiled: slices.Concat(builtin.Artifacts(builtin.Options{Commands: !f.noCommands}), app.Artifacts)}
 	if f.dir == "" {
 		return registry, func() {}, nil
 	}

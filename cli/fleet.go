@@ -33,8 +33,10 @@ var errNoSlaves = errors.New("it is remote, so it needs --slaves N, or --redis U
 // embedded Redis, once a step needs them.
 type slaveFleet struct {
 	queueFlags
-	count int
+	count    int
+	commands bool
 
+	dialing  sync.Mutex // the branches of a split may dial at once
 	program  *program
 	plugins  *pluginFlags
 	bus      *redisbus.Bus
@@ -46,6 +48,7 @@ type slaveFleet struct {
 func (f *slaveFleet) add(cmd *cobra.Command) {
 	f.queueFlags.add(cmd)
 	cmd.Flags().IntVar(&f.count, "slaves", 0, "also start this `number` of local slaves, on an embedded Redis without --redis")
+	cmd.Flags().BoolVar(&f.commands, "allow-commands", false, "let local slaves run commands although others can reach them through --redis")
 }
 
 func (f *slaveFleet) reachable() bool { return f.redis != "" || f.count > 0 }
@@ -68,6 +71,8 @@ func (f *slaveFleet) dial(ctx context.Context) (transport.MasterBus, error) {
 	if !f.reachable() {
 		return nil, errNoSlaves
 	}
+	f.dialing.Lock()
+	defer f.dialing.Unlock()
 	var err error
 	if f.bus == nil {
 		if f.embedded, err = redisbus.Embed(); err != nil {
@@ -128,7 +133,8 @@ func (f *slaveFleet) runSlave(ctx context.Context) error {
 	if level == "info" {
 		level = "warn" // the master tells of the progress
 	}
-	cmd := exec.CommandContext(ctx, self, "slave", "--"+attachedFlag, "--queue", f.queue, "--concurrency", strconv.Itoa(f.concurrency),
+	cmd := exec.CommandContext(ctx, self, "slave", "--"+attachedFlag, "--allow-commands="+strconv.FormatBool(f.embedded != nil || f.commands),
+		"--queue", f.queue, "--concurrency", strconv.Itoa(f.concurrency),
 		"--plugins", f.plugins.dir, "--plugin-env", strings.Join(f.plugins.env, ","), "--plugin-timeout", f.plugins.timeout.String(),
 		"--log-level", level, "--log-format", f.program.logFormat)
 	cmd.Env = append(os.Environ(), variableOf("redis")+"="+f.redis)

@@ -30,7 +30,7 @@ func (p *program) watch(ctx context.Context, step string, progress func() job.Pr
 		m, interval := meter{start: time.Now(), first: progress()}, firstLine
 		if p.console.IsTerminal() {
 			interval = barInterval
-			defer p.console.Status("")
+			defer p.console.Status(step, "")
 		}
 		for {
 			select {
@@ -40,7 +40,7 @@ func (p *program) watch(ctx context.Context, step string, progress func() job.Pr
 			}
 			now := progress()
 			if figures := m.figures(now, time.Now()); p.console.IsTerminal() {
-				p.console.Status(step + " " + bar(now.Part) + figures)
+				p.console.Status(step, step+" "+bar(now.Part)+figures)
 			} else {
 				artifact.Logger(ctx).Info(figures)
 				interval = min(2*interval, lastLine)

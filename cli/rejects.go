@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/millrace/millrace/core/chunk"
+	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/job"
 	"github.com/millrace/millrace/internal/console"
 )
@@ -21,12 +21,12 @@ type reject struct {
 	ID   string `json:"id,omitempty"`
 	Step string `json:"step"`
 	// Kind is skipped, parked or partition.
-	Kind   string      `json:"kind"`
-	Place  string      `json:"place"`
-	Phase  chunk.Phase `json:"phase,omitempty"`
-	Class  string      `json:"class,omitempty"`
-	Reason string      `json:"reason"`
-	Raw    string      `json:"raw"`
+	Kind   string         `json:"kind"`
+	Place  string         `json:"place"`
+	Phase  artifact.Phase `json:"phase,omitempty"`
+	Class  string         `json:"class,omitempty"`
+	Reason string         `json:"reason"`
+	Raw    string         `json:"raw"`
 	// RawBytes is set if Raw had to replace bytes that are not UTF-8.
 	RawBytes []byte `json:"rawBytes,omitempty"`
 	// Records counts those that are left of a partition.

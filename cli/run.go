@@ -108,12 +108,7 @@ func callOf(args []string) (call job.Call, err error) {
 
 // load returns the job that is compiled in under a name, or else in that file.
 func (p *program) load(name string) (*jobspec.Definition, error) {
-	for _, compiled := range p.Jobs {
-		if compiled.Name == name {
-			return compiled.Definition()
-		}
-	}
-	return jobspec.Load(name)
+	return jobspec.Library{Jobs: p.Jobs}.Find(name)
 }
 
 // withBuilt calls use with the job of a call, while its plugins run.

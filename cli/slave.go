@@ -25,7 +25,7 @@ const attachedFlag = "attached"
 func (p *program) slaveCommand() *cobra.Command {
 	var queue queueFlags
 	var plugins pluginFlags
-	var attached bool
+	var attached, commands bool
 	cmd := &cobra.Command{
 		Use:   "slave --redis URL",
 		Short: "Work on the chunks and partitions of any master",
@@ -34,10 +34,14 @@ func (p *program) slaveCommand() *cobra.Command {
 SIGINT or SIGTERM finishes or hands back the work in hand, and a second signal
 ends the slave at once. Every flag has a variable: MILLRACE_REDIS for --redis, and so on.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return p.slave(cmd.Context(), &queue, &plugins, attached) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			plugins.noCommands = !commands
+			return p.slave(cmd.Context(), &queue, &plugins, attached)
+		},
 	}
 	queue.add(cmd)
 	plugins.add(cmd)
+	cmd.Flags().BoolVar(&commands, "allow-commands", false, "let jobs run any program here, with the batchlet command")
 	cmd.Flags().BoolVar(&attached, attachedFlag, false, "")
 	cmd.Flags().Lookup(attachedFlag).Hidden = true
 	return cmd

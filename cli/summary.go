@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/job"
 	"github.com/millrace/millrace/internal/console"
@@ -48,12 +50,16 @@ func countsOf(c chunk.Counts) counts {
 }
 
 type stepSummary struct {
-	Name      string          `json:"name"`
-	Status    job.Status      `json:"status"`
-	Mode      string          `json:"mode"`
-	Guarantee chunk.Guarantee `json:"guarantee"`
+	Name       string          `json:"name"`
+	Status     job.Status      `json:"status"`
+	ExitStatus string          `json:"exitStatus"`
+	ReasonText string          `json:"reasonText,omitempty"`
+	Mode       string          `json:"mode"`
+	Guarantee  chunk.Guarantee `json:"guarantee"`
 	counts
 	Partitions partitionCounts `json:"partitions"`
+	// Metrics covers the step's last execution alone.
+	Metrics artifact.Metrics `json:"metrics"`
 }
 
 type partitionCounts struct {
@@ -82,7 +88,7 @@ func summarize(e job.Execution) summary {
 		e.ReasonCode, e.ReasonText = "parked", "parked work waits for a rerun"
 	}
 	s := summary{
-		Execution: e.ID, Job: e.Name, Status: e.Status, ExitStatus: string(e.Status), ReasonCode: e.ReasonCode, ReasonText: e.ReasonText,
+		Execution: e.ID, Job: e.Name, Status: e.Status, ExitStatus: cmp.Or(e.ExitStatus, string(e.Status)), ReasonCode: e.ReasonCode, ReasonText: e.ReasonText,
 		counts: countsOf(e.Counts()), Instance: e.Instance, Attempt: e.Attempt, Rerun: e.Round, Parameters: e.Parameters,
 		Started: e.Started.UTC(), Ended: e.Ended.UTC(), Steps: []stepSummary{},
 	}
@@ -90,7 +96,10 @@ func summarize(e job.Execution) summary {
 		if step.Status.Running() && !e.Status.Running() {
 			step.Status = job.Failed
 		}
-		s.Steps = append(s.Steps, stepSummary{step.Name, step.Status, step.Mode, step.Guarantee, countsOf(step.Counts), partitionCounts(step.Lanes)})
+		s.Steps = append(s.Steps, stepSummary{
+			step.Name, step.Status, cmp.Or(step.ExitStatus, string(step.Status)), step.ReasonText, step.Mode, step.Guarantee,
+			countsOf(step.Counts), partitionCounts(step.Lanes), step.Metrics(),
+		})
 	}
 	return s
 }
@@ -147,12 +156,14 @@ func (s summary) notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf(format, args...))
 		}
 	}
+	add(s.ExitStatus != string(s.Status) && s.Status != job.Abandoned, "Exit status: %s", s.ExitStatus)
 	add(s.Status == job.Failed, "%s", s.ReasonText)
 	add(s.Status == job.Failed || s.Status == job.Stopped, "The same command, or `master restart %d`, goes on from the checkpoint.", s.Execution)
 	add(s.Status == job.Completed && (s.Skipped > 0 || s.ReasonCode != ""),
 		"`master rejects %d` shows what was set aside, and `master rerun %[1]d` runs it.", s.Execution)
 	add(s.IgnoredLines > 0, "Lines that hold no record, such as titles and empty rows: %s.", humanize.Comma(s.IgnoredLines))
 	for _, step := range s.Steps {
+		add(step.ReasonText != "" && !strings.Contains(s.ReasonText, step.ReasonText), "Step %s has failed: %s", step.Name, step.ReasonText)
 		add(step.Guarantee == chunk.AtLeastOnce, "Step %s: %s", step.Name, atLeastOnceNote)
 	}
 	return notes

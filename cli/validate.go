@@ -18,14 +18,16 @@ type verdict struct {
 	Job   string           `json:"job,omitempty"`
 	Steps []jobspec.Report `json:"steps,omitempty"`
 	Error string           `json:"error,omitempty"`
+
+	drawing jobspec.Drawing
 }
 
 func (p *program) validateCommand() *cobra.Command {
 	var f runFlags
-	var structureOnly bool
+	var structureOnly, mermaid bool
 	cmd := &cobra.Command{
 		Use:   "validate JOBFILE [name=value ...]",
-		Short: "Check a job, and print each step's mode and guarantee; run nothing",
+		Short: "Check a job, and print its flow and each step's mode and guarantee; run nothing",
 		Args:  needs("a job file", true),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			validate := p.validate
@@ -41,11 +43,15 @@ func (p *program) validateCommand() *cobra.Command {
 				return errors.Join(err, p.printJSON(v))
 			case err != nil:
 				return err
+			case mermaid:
+				_, err = fmt.Fprint(p.stdout, console.Clean(v.drawing.Mermaid()))
+				return err
 			}
 			return p.printVerdict(v)
 		},
 	}
 	cmd.Flags().BoolVar(&structureOnly, "structure-only", false, "do not look up artifacts or parameters")
+	cmd.Flags().BoolVar(&mermaid, "mermaid", false, "print only the flow, as a Mermaid flowchart")
 	// A command line for run can be validated as it is.
 	return f.add(cmd, p)
 }
@@ -56,7 +62,7 @@ func (p *program) validate(ctx context.Context, f *runFlags, args []string) (v v
 		return v, err
 	}
 	err = p.withBuilt(ctx, f, call, func(built *jobspec.Built) (err error) {
-		v.Job = built.Name
+		v.Job, v.drawing = built.Name, built.Drawing()
 		v.Steps, err = built.Check(ctx)
 		return err
 	})
@@ -68,15 +74,15 @@ func (p *program) validateStructure(_ context.Context, _ *runFlags, args []strin
 	if err != nil {
 		return v, err
 	}
-	v.Job = definition.Name
-	for _, step := range definition.Steps {
+	v.Job, v.drawing = definition.Name, definition.Drawing()
+	for _, step := range definition.AllSteps() {
 		v.Steps = append(v.Steps, jobspec.Report{Name: step.Name, Mode: step.Mode()})
 	}
 	return v, nil
 }
 
 func (p *program) printVerdict(v verdict) error {
-	fmt.Fprintf(p.stdout, "%s is valid\n\n", v.Job)
+	fmt.Fprintf(p.stdout, "%s is valid\n\n%s\n", v.Job, console.Clean(v.drawing.Text()))
 	table := console.NewTable(p.stdout, "STEP", "MODE", "GUARANTEE")
 	for _, step := range v.Steps {
 		table.Row(step.Name, step.Mode, string(step.Guarantee))

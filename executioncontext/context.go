@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,6 +44,23 @@ func (c Context) With(entries ...Entry) Context {
 		values[e.key] = e.value
 	}
 	return Context{values}
+}
+
+// Merge returns a copy of c in which the values of over are added or replaced.
+func (c Context) Merge(over Context) Context {
+	if over.Empty() {
+		return c
+	}
+	merged := c.With()
+	maps.Copy(merged.values, over.values)
+	return merged
+}
+
+// Since returns the values of c that earlier lacks, or has otherwise.
+func (c Context) Since(earlier Context) Context {
+	changed := c.With()
+	maps.DeleteFunc(changed.values, func(key string, value any) bool { return reflect.DeepEqual(earlier.values[key], value) })
+	return changed
 }
 
 // Lookup returns the value under key, if there is one of type V.

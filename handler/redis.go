@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/executioncontext"
 	"github.com/millrace/millrace/internal/transport"
 	"github.com/millrace/millrace/partition"
 )
@@ -23,10 +24,11 @@ const (
 
 // request is what a slave says: a call of its lane's journal, or the result.
 type request struct {
-	Begin  bool              `msgpack:"begin,omitempty"`
-	Resume *chunk.Checkpoint `msgpack:"resume,omitempty"`
-	Reject *rejection        `msgpack:"reject,omitempty"`
-	Save   *chunk.Checkpoint `msgpack:"save,omitempty"`
+	Begin   bool                      `msgpack:"begin,omitempty"`
+	Resume  *chunk.Checkpoint         `msgpack:"resume,omitempty"`
+	Reject  *rejection                `msgpack:"reject,omitempty"`
+	Save    *chunk.Checkpoint         `msgpack:"save,omitempty"`
+	Collect *executioncontext.Context `msgpack:"collect,omitempty"`
 	// These two get no response.
 	Report *chunk.Progress `msgpack:"report,omitempty"`
 	Result *chunk.Result   `msgpack:"result,omitempty"`
@@ -58,10 +60,16 @@ func (r Redis) Open(ctx context.Context, step *chunk.Step) (partition.Session, e
 	if err != nil {
 		return nil, err
 	}
-	return redisSession{master}, nil
+	if step.Batchlet {
+		return redisSession{master, chunk.Unbounded}, nil
+	}
+	return redisSession{master, stopPatience}, nil
 }
 
-type redisSession struct{ master *transport.Master }
+type redisSession struct {
+	master       *transport.Master
+	stopPatience time.Duration
+}
 
 // Window always leaves some slices in the queue, for slaves that join.
 func (s redisSession) Window() int  { return s.master.Slots() + lotSize/2 }
@@ -78,7 +86,7 @@ func (s redisSession) Dispatch(ctx context.Context, lot []partition.Slice) ([]pa
 	for i, call := range calls {
 		awaits[i] = func(ctx context.Context) (chunk.Result, error) {
 			defer call.Close()
-			result, err := attend(ctx, call, lot[i].Journal)
+			result, err := s.attend(ctx, call, lot[i].Journal)
 			if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 				return chunk.Result{Stopped: true}, nil // and not settled
 			}
@@ -89,13 +97,13 @@ func (s redisSession) Dispatch(ctx context.Context, lot []partition.Slice) ([]pa
 }
 
 // attend keeps the journal of a slice that runs on a slave.
-func attend(stop context.Context, call *transport.Call, journal partition.Journal) (chunk.Result, error) {
+func (s redisSession) attend(stop context.Context, call *transport.Call, journal partition.Journal) (chunk.Result, error) {
 	slave, err := call.Accepted(stop)
 	if err != nil {
 		return chunk.Result{}, err
 	}
 	journal.Log(slave)
-	ctx, cancel := chunk.WithGrace(stop, stopPatience)
+	ctx, cancel := chunk.WithGrace(stop, s.stopPatience)
 	defer cancel()
 	defer context.AfterFunc(stop, func() {
 		_ = call.Send(ctx, transport.Message{Body: &response{Stop: true}}) // else the lane is fenced
@@ -135,6 +143,8 @@ func respond(ctx context.Context, journal chunk.Journal, req request) *response 
 		err = journal.Reject(ctx, req.Reject.First, req.Reject.Rejects)
 	case req.Save != nil:
 		err = journal.Save(ctx, *req.Save)
+	case req.Collect != nil:
+		err = journal.Collect(ctx, *req.Collect)
 	default:
 		err = fault.Fatal.Errorf("the slave's request is empty")
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/executioncontext"
 	"github.com/millrace/millrace/internal/transport"
 )
 
@@ -129,6 +130,11 @@ func (j *journal) Reject(_ context.Context, first int64, rejects []chunk.Reject)
 
 func (j *journal) Save(_ context.Context, checkpoint chunk.Checkpoint) error {
 	_, err := j.call(&request{Save: &checkpoint})
+	return err
+}
+
+func (j *journal) Collect(_ context.Context, data executioncontext.Context) error {
+	_, err := j.call(&request{Collect: &data})
 	return err
 }
 

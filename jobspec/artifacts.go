@@ -5,28 +5,109 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/job"
 	"github.com/millrace/millrace/executioncontext"
 	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/internal/wire"
+	"github.com/millrace/millrace/jobspec/internal/xmljob"
 	"github.com/millrace/millrace/plugins"
 	"github.com/millrace/millrace/plugins/property"
 )
 
-// blueprint is all that any process needs to make a step's artifacts. Its
-// variables are put in where each artifact is made, so the values of the
-// environment never travel.
-type blueprint struct {
-	Scope        artifact.Scope `msgpack:"scope"`
-	ReaderRef    plugins.Ref    `msgpack:"reader"`
-	ProcessorRef plugins.Ref    `msgpack:"processor"`
-	WriterRef    plugins.Ref    `msgpack:"writer"`
+// use is one place in a job that names an artifact.
+type use struct {
+	Role plugins.Role `msgpack:"role"`
+	Ref  plugins.Ref  `msgpack:"ref"`
+	// Path leads there from the job or the item.
+	Path []string `msgpack:"path"`
+}
+
+// usesOf returns the use of ref, or none if it is left out. A role is its own key.
+func usesOf(role plugins.Role, ref plugins.Ref, within ...string) []use {
+	if ref.Name == "" {
+		return nil
+	}
+	if role != plugins.RolePartitioner {
+		within = append(within, string(role))
+	}
+	return []use{{role, ref, within}}
+}
+
+func listenerUses(refs []plugins.Ref) (uses []use) {
+	for i, ref := range refs {
+		uses = append(uses, use{plugins.RoleListener, ref, []string{"listeners", strconv.Itoa(i)}})
+	}
+	return uses
+}
+
+// maker makes artifacts. Their variables are put in where each is made, so the
+// values of the environment never travel.
+type maker struct {
+	Scope artifact.Scope `msgpack:"scope"`
+	// Flat means that properties are spelt as in XML.
+	Flat bool `msgpack:"flat"`
 
 	registry plugins.Registry
+}
+
+// find returns an artifact, and the use's properties in the shape that it takes.
+func (m maker) find(ctx context.Context, u use) (plugins.Artifact, property.Value, error) {
+	found, err := m.registry.Find(ctx, u.Role, u.Ref.Name)
+	if m.Flat {
+		return found, xmljob.Shape(u.Ref.Properties, found.Properties), err
+	}
+	return found, u.Ref.Properties, err
+}
+
+func build[A any](ctx context.Context, m maker, u use, partition executioncontext.Context) (made A, err error) {
+	found, properties, err := m.find(ctx, u)
+	if err != nil {
+		return made, fault.Fatal.Wrap(err)
+	}
+	scope := m.Scope
+	scope.Partition = partition
+	if properties, err = properties.Expand(func(name string) (string, error) { return resolve(ctx, scope, name) }); err == nil {
+		if m.Flat {
+			properties = xmljob.Settle(properties, found.Properties)
+		}
+		made, err = plugins.Make[A](artifact.WithScope(ctx, scope), found, properties)
+	}
+	if err != nil {
+		return *new(A), under(err, u.Path...)
+	}
+	return made, nil
+}
+
+func (m maker) hooks(ctx context.Context, uses []use, partition executioncontext.Context) (hooks artifact.Hooks, err error) {
+	for _, u := range uses {
+		hook, err := build[artifact.Hook](ctx, m, u, partition)
+		if err != nil {
+			return artifact.Hooks{}, errors.Join(err, hooks.Close())
+		}
+		hooks.Add(hook)
+	}
+	return hooks, nil
+}
+
+// source returns the source of hooks that belong to no partition.
+func (m maker) source(uses []use) job.HookSource {
+	return func(ctx context.Context) (artifact.Hooks, error) {
+		return m.hooks(ctx, uses, executioncontext.Context{})
+	}
+}
+
+// blueprint is all that any process needs to make the artifacts of a step's lanes.
+type blueprint struct {
+	Maker maker `msgpack:"maker"`
+	// Chunked holds the reader, the processor if there is one, and the writer.
+	Chunked []use `msgpack:"chunked"`
+	Hooked  []use `msgpack:"hooked"`
 }
 
 // Factory is a slave's [chunk.Factory].
@@ -34,73 +115,69 @@ type Factory struct{ Registry plugins.Registry }
 
 // Artifacts implements [chunk.Factory].
 func (f Factory) Artifacts(_ context.Context, definition []byte) (chunk.Artifacts, error) {
-	b := &blueprint{registry: f.Registry}
-	return b, wire.Unmarshal(definition, b)
+	b := &blueprint{}
+	err := wire.Unmarshal(definition, b)
+	b.Maker.registry = f.Registry
+	return b, err
 }
 
-func (b *blueprint) Reader(ctx context.Context, partition executioncontext.Context) (artifact.Reader, error) {
-	return build[artifact.Reader](ctx, b, plugins.RoleReader, b.ReaderRef, partition)
-}
-
-func (b *blueprint) Processor(ctx context.Context, partition executioncontext.Context) (artifact.Processor, error) {
-	if b.ProcessorRef.Name == "" {
-		return nil, nil
-	}
-	return build[artifact.Processor](ctx, b, plugins.RoleProcessor, b.ProcessorRef, partition)
-}
-
-func (b *blueprint) Writer(ctx context.Context, partition executioncontext.Context) (artifact.Writer, error) {
-	return build[artifact.Writer](ctx, b, plugins.RoleWriter, b.WriterRef, partition)
-}
-
-// keyOf returns the key of a step under which an artifact of the role stands.
-func keyOf(role plugins.Role) string {
-	if role == plugins.RolePartitioner {
-		return "partition"
-	}
-	return string(role)
-}
-
-func build[A any](ctx context.Context, b *blueprint, role plugins.Role, ref plugins.Ref, partition executioncontext.Context) (made A, err error) {
-	found, err := b.registry.Find(ctx, role, ref.Name)
-	if err != nil {
-		return made, fault.Fatal.Wrap(err)
-	}
-	scope := b.Scope
-	scope.Partition = partition
-	properties, err := ref.Properties.Expand(func(name string) (string, error) { return resolve(scope, name) })
-	if err == nil {
-		made, err = plugins.Make[A](artifact.WithScope(ctx, scope), found, properties)
-	}
-	if err != nil {
-		return *new(A), under(keyOf(role), err)
+// ofRole returns the zero A if the step has no artifact of the role.
+func ofRole[A any](ctx context.Context, b *blueprint, role plugins.Role, partition executioncontext.Context) (made A, err error) {
+	for _, u := range b.Chunked {
+		if u.Role == role {
+			return build[A](ctx, b.Maker, u, partition)
+		}
 	}
 	return made, nil
 }
 
-// under puts an artifact's error under its key, so that a mistake can be located.
-func under(key string, err error) error {
-	mistake, ok := errors.AsType[*property.Error](err)
-	if !ok {
-		return fmt.Errorf("%s: %w", key, err)
-	}
-	return fault.Fatal.Wrap(property.At(mistake, key))
+func (b *blueprint) Reader(ctx context.Context, partition executioncontext.Context) (artifact.Reader, error) {
+	return ofRole[artifact.Reader](ctx, b, plugins.RoleReader, partition)
 }
 
-func resolve(scope artifact.Scope, variable string) (string, error) {
+func (b *blueprint) Processor(ctx context.Context, partition executioncontext.Context) (artifact.Processor, error) {
+	return ofRole[artifact.Processor](ctx, b, plugins.RoleProcessor, partition)
+}
+
+func (b *blueprint) Writer(ctx context.Context, partition executioncontext.Context) (artifact.Writer, error) {
+	return ofRole[artifact.Writer](ctx, b, plugins.RoleWriter, partition)
+}
+
+func (b *blueprint) Hooks(ctx context.Context, partition executioncontext.Context) (artifact.Hooks, error) {
+	return b.Maker.hooks(ctx, b.Hooked, partition)
+}
+
+// under puts an artifact's error under its path, so that a mistake can be located.
+func under(err error, path ...string) error {
+	mistake, ok := errors.AsType[*property.Error](err)
+	if !ok {
+		return fmt.Errorf("%s: %w", strings.Join(path, ": "), err)
+	}
+	return fault.Fatal.Wrap(property.At(mistake, path...))
+}
+
+func resolve(ctx context.Context, scope artifact.Scope, variable string) (string, error) {
 	if name, ok := strings.CutPrefix(variable, envPrefix); ok {
-		value, isSet := os.LookupEnv(name)
-		if !isSet {
-			return "", fmt.Errorf("the environment variable %s is not set", name)
+		if value, isSet := os.LookupEnv(name); isSet {
+			return value, nil
 		}
-		return value, nil
+		return "", fmt.Errorf("the environment variable %s is %w", name, property.ErrUnset)
 	}
 	if key, ok := strings.CutPrefix(variable, partitionPrefix); ok {
-		value, isSet := scope.Partition.Text(key)
-		if !isSet {
-			return "", fmt.Errorf("the partition has no value %q; %s", key, suggest.Hint(key, scope.Partition.Keys()))
-		}
+		return lookUp(scope.Partition, "the partition's value", key)
+	}
+	if key, ok := strings.CutPrefix(variable, contextPrefix); ok {
+		return lookUp(artifact.JobOf(ctx).Data(), "the earlier steps' value", key)
+	}
+	if value, isSet := scope.Parameters[variable]; isSet {
 		return value, nil
 	}
-	return scope.Parameters[variable], nil
+	return "", fmt.Errorf("the parameter %s is %w; add %[1]s=VALUE to the command", variable, property.ErrUnset)
+}
+
+func lookUp(values executioncontext.Context, what, key string) (string, error) {
+	if value, isSet := values.Text(key); isSet {
+		return value, nil
+	}
+	return "", fmt.Errorf("%s %q is %w; %s", what, key, property.ErrUnset, suggest.Hint(key, values.Keys()))
 }

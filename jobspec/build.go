@@ -2,24 +2,12 @@ package jobspec
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
-	"strconv"
 
 	"github.com/millrace/millrace/core/artifact"
-	"github.com/millrace/millrace/core/chunk"
-	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/job"
-	"github.com/millrace/millrace/core/step"
-	"github.com/millrace/millrace/executioncontext"
-	"github.com/millrace/millrace/handler"
-	"github.com/millrace/millrace/internal/transport"
-	"github.com/millrace/millrace/internal/wire"
-	"github.com/millrace/millrace/multithread"
-	"github.com/millrace/millrace/partition"
 	"github.com/millrace/millrace/plugins"
 	"github.com/millrace/millrace/plugins/property"
-	"github.com/millrace/millrace/remotechunk"
 )
 
 // Environment is what a job runs with.
@@ -27,8 +15,8 @@ type Environment struct {
 	Registry plugins.Registry
 	// Dir is where relative paths start.
 	Dir string
-	// Dial reaches the slaves. Package cli provides it, and only remote steps use it.
-	Dial transport.Dialer
+	// Dial reaches the slaves. Only remote steps need it; see [Redis].
+	Dial Dialer
 	// Overwrite lets a rerun replace rows that the target holds.
 	Overwrite bool
 }
@@ -37,176 +25,146 @@ type Environment struct {
 type Built struct {
 	job.Job
 	definition *Definition
-	steps      []builtStep
+	nodes      nodes
+	steps      map[*node]*builtStep
+	// maker and listeners are the job's own.
+	maker     maker
+	listeners []use
 }
 
-type builtStep struct {
-	Step
-	blueprint *blueprint
-	chunked   *step.Chunked
+// builder builds one job.
+type builder struct {
+	*Built
+	env  Environment
+	args arguments
 }
 
 // Build puts parameters into the job. It touches no file, database or plugin.
 // Every error is an [*Error].
 func (d *Definition) Build(env Environment, parameters map[string]string) (*Built, error) {
 	args, err := d.arguments(parameters)
+	if err == nil {
+		err = d.checkVariables(args)
+	}
 	if err != nil {
 		return nil, err
 	}
-	call := job.Call{Name: d.Name, Identity: args.identity, Parameters: args.public, Dir: env.Dir}
+	j, list, err := d.read(func(v property.Value, _ bool) (property.Value, error) { return args.expand(v) })
+	if err != nil {
+		return nil, err
+	}
+	b := &builder{&Built{definition: d, nodes: list, steps: map[*node]*builtStep{}, listeners: listenerUses(j.Listeners)}, env, args}
+	b.Built.maker = b.maker("", d.root)
+	b.Job = job.Job{
+		Call:  job.Call{Name: d.Name, Identity: args.identity, Parameters: args.public, Dir: env.Dir},
+		Rules: d.rules(), NotRestartable: j.Restartable != nil && !*j.Restartable, Listeners: b.Built.maker.source(b.listeners),
+	}
 	if d.File != "" {
-		if call.File, err = filepath.Abs(d.File); err != nil {
+		if b.File, err = filepath.Abs(d.File); err != nil {
 			return nil, &Error{Err: err}
 		}
 	}
-	built := &Built{Job: job.Job{Call: call}, definition: d}
-	for i, value := range d.steps {
-		s, err := d.buildStep(env, args, value)
-		if err != nil {
-			return nil, d.stepMistake(i, err)
-		}
-		built.steps, built.Steps = append(built.steps, s), append(built.Steps, s.chunked)
+	if b.Properties, err = b.properties(d.root); err != nil {
+		return nil, d.mistake(err)
 	}
-	return built, nil
+	if b.Flow, err = b.flow(list); err != nil {
+		return nil, err
+	}
+	return b.Built, nil
 }
 
 // RemoteStep returns the name of a step that needs slaves, if there is one.
 func (b *Built) RemoteStep() (string, bool) {
-	for _, s := range b.steps {
-		if s.Remote {
-			return s.Name, true
+	for n := range b.nodes.all() {
+		if n.step.Remote {
+			return n.name, true
 		}
 	}
 	return "", false
 }
 
-func (d *Definition) buildStep(env Environment, args arguments, value property.Value) (builtStep, error) {
-	s, err := decodeStep(value, func(settings property.Value) (property.Value, error) {
-		return settings.Expand(func(name string) (string, error) { return resolve(artifact.Scope{Parameters: args.values}, name) })
-	})
-	if err != nil {
-		return builtStep{}, err
-	}
-	b := &blueprint{
-		Scope:     artifact.Scope{Job: d.Name, Step: s.Name, Dir: env.Dir, Parameters: map[string]string{}},
-		ReaderRef: s.Reader, ProcessorRef: s.Processor, WriterRef: s.Writer, registry: env.Registry,
-	}
-	artifacts, _ := divide(value, artifactKeys...)
-	names, _ := variablesOf(artifacts) // the definition has been checked
-	for _, name := range names {
-		if isParameter(name) {
-			b.Scope.Parameters[name] = args.values[name]
-		}
-	}
-	c := &step.Chunked{
-		StepName: s.Name, Template: s.template(d.Name, b), Scaling: s.scaling(b, env.Dial), Overwrite: env.Overwrite,
-		NeedsPartition: usesPartition(s.Reader.Properties, s.Processor.Properties, s.Writer.Properties),
-		Fingerprint:    job.Fingerprint{Reader: fingerprint(s.Reader, args), Writer: fingerprint(s.Writer, args)},
-	}
-	if s.Partition != nil {
-		c.Fingerprint.Partitioning = fingerprint(s.Partition.Partitioner, args)
-	}
-	if s.Remote {
-		if err := refuseSecrets(artifacts, args); err != nil {
-			return builtStep{}, err
-		}
-		c.Template.Definition, err = wire.Marshal(b)
-	}
-	return builtStep{s, b, c}, err
+// maker returns that of the job or an item, which is written as v.
+func (b *builder) maker(step string, v property.Value) maker {
+	scope := artifact.Scope{Job: b.definition.Name, Step: step, Dir: b.env.Dir, Parameters: b.args.usedBy(v)}
+	return maker{Scope: scope, Flat: b.definition.rules() != job.Millrace, registry: b.env.Registry}
 }
 
-func (s Step) parks() bool { return s.OnFailure == "park" }
-
-func (s Step) template(jobName string, b *blueprint) chunk.Step {
-	t := chunk.Step{
-		Title: jobName + "/" + s.Name, Size: s.Chunk, Park: s.parks() && s.Partition == nil, MaxRuns: s.MaxRuns,
-		Independent: s.Independent, WriterPerLane: usesPartition(s.Writer.Properties), Artifacts: b,
-	}
-	if s.Skip != nil {
-		t.Skip = fault.Skip{Filter: fault.Filter{Include: s.Skip.Include, Exclude: s.Skip.Exclude}, Limit: int64(s.Skip.Limit)}
-	}
-	if r := s.Retry; r != nil {
-		t.Retry = fault.Retry{
-			Filter: fault.Filter{Include: r.Include, Exclude: r.Exclude},
-			Limit:  int(r.Limit), Backoff: r.Backoff, MaxBackoff: r.MaxBackoff, NoRollback: r.NoRollback,
+func (b *builder) flow(list nodes) (flow job.Flow, err error) {
+	for _, n := range list {
+		item := job.Item{Name: n.name, Next: n.next}
+		for _, t := range n.transitions {
+			item.Transitions = append(item.Transitions, job.Transition{On: t.On, Next: t.Next, End: endings[t.Action], ExitStatus: t.ExitStatus, Restart: t.Restart})
 		}
+		switch n.kind {
+		case kindFlow:
+			item.Flow, err = b.flow(n.children)
+		case kindSplit:
+			item.Split, err = b.flow(n.children)
+		case kindDecision:
+			item.Decider = b.Built.maker.source(usesOf(plugins.RoleDecider, n.decider))
+		default:
+			if err = b.fillStep(&item, n); err != nil {
+				err = b.definition.mistakeIn(n, err)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		flow = append(flow, item)
 	}
-	return t
+	return flow, nil
 }
 
-func (s Step) scaling(b *blueprint, dial transport.Dialer) step.Scaling {
-	switch {
-	case s.Partition != nil:
-		master := &partition.Master{Handler: handler.Local{}, ThrottleLimit: s.ThrottleLimit, LotSize: s.Partition.LotSize, Park: s.parks()}
-		master.StepExecutionSplitter = s.splitter(b)
-		if s.Remote {
-			master.Handler = handler.Redis{Dial: dial}
-		}
-		return master
-	case s.Remote:
-		return remotechunk.Scaling(dial, s.ThrottleLimit)
-	case s.ThrottleLimit > 1:
-		return multithread.Scaling(s.ThrottleLimit)
-	}
-	return step.Single{Name: "sequential", Executor: step.Local(chunk.Inline{})}
-}
+// endings holds the status with which each action ends a job.
+var endings = map[string]job.Status{"end": job.Completed, "fail": job.Failed, "stop": job.Stopped}
 
-// Mode names the step's scaling mode.
-func (s Step) Mode() string { return s.scaling(nil, nil).Mode() }
-
-func (s Step) splitter(b *blueprint) partition.StepExecutionSplitter {
-	splitter := partition.StepExecutionSplitter{Partitioner: partition.Auto(b), GridSize: s.Partition.GridSize}
-	if ref := s.Partition.Partitioner; ref.Name != autoPartitioner {
-		splitter.Partitioner = func(ctx context.Context) (partition.Partitioner, error) {
-			return build[artifact.Partitioner](ctx, b, plugins.RolePartitioner, ref, executioncontext.Context{})
-		}
-	}
-	return splitter
-}
-
-// fingerprint digests an artifact's name and properties. The order of keys,
-// secrets and the environment may change.
-func fingerprint(ref plugins.Ref, args arguments) string {
-	expanded, _ := ref.Properties.Expand(func(name string) (string, error) { // the definition has been checked
-		if isParameter(name) {
-			return args.public[name], nil
-		}
-		return "${" + name + "}", nil
-	})
-	texts := map[string]string{refKey: ref.Name}
-	flatten(expanded, "", texts)
-	return digest(texts)
-}
-
-func flatten(v property.Value, path string, texts map[string]string) {
-	if v.Shape == property.Scalar {
-		texts[path] = Mask(v.Text)
-	}
-	for i, item := range v.Items {
-		flatten(item, path+"/"+strconv.Itoa(i), texts)
-	}
-	for _, e := range v.Entries {
-		flatten(e.Value, path+"/"+e.Key, texts)
-	}
-}
-
-// refuseSecrets keeps a remote step's passwords out of Redis.
-func refuseSecrets(artifacts property.Value, args arguments) error {
-	errSecret := errors.New("this holds a secret, which would travel to slaves through Redis; " +
-		"write ${env.NAME} here, and set that variable for the master and each slave")
-	expanded, err := artifacts.Expand(func(name string) (string, error) {
-		if args.values[name] != args.public[name] {
-			return "", errSecret
-		}
-		return args.values[name], nil
-	})
+func (b *builder) fillStep(item *job.Item, n *node) error {
+	s, err := b.step(n)
 	if err != nil {
 		return err
 	}
-	return expanded.Walk(func(scalar property.Value) error {
-		if password.MatchString(scalar.Text) {
-			return errSecret
+	b.steps[n] = s
+	item.Step, item.StartLimit, item.StartIfComplete = s.run, s.StartLimit, s.AllowStartIfComplete
+	item.Properties, err = b.properties(n.value)
+	return err
+}
+
+// properties returns those of the job or a step, which is written as v.
+func (b *builder) properties(v property.Value) (job.Properties, error) {
+	p := job.Properties{Public: map[string]string{}, Secret: map[string]string{}}
+	expanded, err := b.args.expand(v.Get("properties"))
+	for _, e := range expanded.Entries {
+		secret := password.MatchString(e.Value.Text)
+		for _, part := range e.Value.Parts {
+			secret = secret || part.Secret() || b.args.values[part.Variable] != b.args.public[part.Variable]
+		}
+		if secret {
+			p.Secret[e.Key] = e.Value.Text
+		} else {
+			p.Public[e.Key] = e.Value.Text
+		}
+	}
+	return p, property.At(err, "properties")
+}
+
+// expand puts in the variables that the master knows before the job runs.
+func (a arguments) expand(v property.Value) (property.Value, error) {
+	return v.Expand(func(name string) (string, error) {
+		return resolve(context.Background(), artifact.Scope{Parameters: a.values}, name)
+	})
+}
+
+// usedBy returns the values of the parameters that v holds.
+func (a arguments) usedBy(v property.Value) map[string]string {
+	used := map[string]string{}
+	_ = v.Walk(func(scalar property.Value) error { // it never fails
+		names, _ := variablesOf(scalar) // only a description can be malformed
+		for _, name := range names {
+			if value, ok := a.values[name]; ok {
+				used[name] = value
+			}
 		}
 		return nil
 	})
+	return used
 }

@@ -36,62 +36,105 @@ type Report struct {
 // target that is not there is no mistake in the job, and is only reported.
 // Every error is an [*Error].
 func (b *Built) Check(ctx context.Context) ([]Report, error) {
+	if err := mistakeOf(b.maker.check(ctx, b.listeners)); err != nil {
+		return nil, b.definition.mistake(err)
+	}
 	var reports []Report
-	var written []string
-	for i, s := range b.steps {
-		c := &checker{builtStep: s, earlier: written}
-		err := c.lookUp(ctx)
-		if err == nil {
-			err = c.try(ctx)
+	var earlier effects
+	for n := range b.nodes.all() {
+		s := b.steps[n]
+		err := b.maker.check(ctx, usesOf(plugins.RoleDecider, n.decider))
+		if s != nil {
+			err = (&checker{s, &earlier}).check(ctx)
+			report := Report{Name: s.Name, Mode: s.run.Scaling.Mode(), Guarantee: s.run.Guarantee}
+			if err != nil {
+				report.Unchecked = err.Error()
+			}
+			reports = append(reports, report)
 		}
-		report := Report{Name: s.Name, Mode: s.chunked.Scaling.Mode(), Guarantee: s.chunked.Guarantee}
-		if mistake, ok := errors.AsType[*property.Error](err); ok {
-			return nil, b.definition.stepMistake(i, mistake)
-		} else if err != nil {
-			report.Unchecked = err.Error()
+		if err := mistakeOf(err); err != nil {
+			return nil, b.definition.mistakeIn(n, err)
 		}
-		reports, written = append(reports, report), append(written, c.output)
 	}
 	return reports, nil
 }
 
-// checker checks one step. Its methods return a *property.Error for a mistake.
-type checker struct {
-	builtStep
-	// earlier holds the files that the steps before write, and output this one's.
-	earlier []string
-	output  string
+// mistakeOf returns the mistake in the job that err is, or nil.
+func mistakeOf(err error) error {
+	if mistake, ok := errors.AsType[*property.Error](err); ok {
+		return mistake
+	}
+	return nil
 }
 
-// lookUp checks the names of artifacts, properties and error classes.
-func (c *checker) lookUp(ctx context.Context) error {
-	type use struct {
-		role plugins.Role
-		ref  plugins.Ref
-	}
-	uses := []use{{plugins.RoleReader, c.Reader}, {plugins.RoleProcessor, c.Processor}, {plugins.RoleWriter, c.Writer}}
-	if c.Partition != nil && c.Partition.Partitioner.Name != autoPartitioner {
-		uses = append(uses, use{plugins.RolePartitioner, c.Partition.Partitioner})
-	}
-	classes := slices.Concat(fault.Builtin()...)
+// lookUp checks the names of artifacts and their properties, and returns the
+// error classes that they declare.
+func (m maker) lookUp(ctx context.Context, uses []use) (classes []string, err error) {
 	for _, u := range uses {
-		if u.ref.Name == "" {
-			continue
-		}
-		found, err := c.blueprint.registry.Find(ctx, u.role, u.ref.Name)
-		if unknown, ok := errors.AsType[*plugins.UnknownError](err); ok && u.role == plugins.RolePartitioner {
+		found, properties, err := m.find(ctx, u)
+		if unknown, ok := errors.AsType[*plugins.UnknownError](err); ok && u.Role == plugins.RolePartitioner {
 			unknown.Known = append(unknown.Known, autoPartitioner)
 		}
 		if err != nil {
-			return property.At(err, keyOf(u.role), refKey)
+			return nil, property.At(property.At(err, plugins.RefKey), u.Path...)
 		}
-		if err := property.CheckKeys(u.ref.Properties, found.Properties); err != nil {
-			return property.At(err, keyOf(u.role))
+		if err := property.CheckKeys(properties, found.Properties); err != nil {
+			return nil, property.At(err, u.Path...)
 		}
 		classes = append(classes, slices.Concat(found.Classes...)...)
 	}
+	return classes, nil
+}
+
+// check looks artifacts up, and makes those whose variables are known by now.
+func (m maker) check(ctx context.Context, all []use) error {
+	if _, err := m.lookUp(ctx, all); err != nil {
+		return err
+	}
+	for _, u := range all {
+		if uses(partitionPrefix, u.Ref) || uses(contextPrefix, u.Ref) {
+			continue
+		}
+		made, err := build[any](ctx, m, u, executioncontext.Context{})
+		if err != nil {
+			return err
+		}
+		_ = artifact.Close(made) // it was never used
+	}
+	return nil
+}
+
+// checker checks one step. Its methods return a *property.Error for a mistake.
+type checker struct {
+	*builtStep
+	earlier *effects
+}
+
+// effects is what the steps before may do to a step's input and target.
+type effects struct {
+	files []string
+	// unknown is set after a batchlet, which may do anything.
+	unknown bool
+}
+
+func (c *checker) check(ctx context.Context) error {
+	defer func() {
+		c.earlier.files, c.earlier.unknown = append(c.earlier.files, c.paths(ctx, c.Writer)...), c.earlier.unknown || c.isBatchlet()
+	}()
+	m := c.blueprint.Maker
+	classes, err := m.lookUp(ctx, c.blueprint.Chunked)
+	if err != nil {
+		return err
+	}
+	classes = append(classes, slices.Concat(fault.Builtin()...)...)
 	slices.Sort(classes)
-	return c.checkClasses(slices.Compact(classes))
+	if err := c.checkClasses(slices.Compact(classes)); err != nil {
+		return err
+	}
+	if err := m.check(ctx, slices.Concat(c.blueprint.Hooked, c.master, c.partitioner())); err != nil || c.isBatchlet() {
+		return err
+	}
+	return c.try(ctx)
 }
 
 func (c *checker) checkClasses(known []string) error {
@@ -103,16 +146,26 @@ func (c *checker) checkClasses(known []string) error {
 		}
 		return nil
 	}
-	skip, retry := c.chunked.Template.Skip, c.chunked.Template.Retry
+	skip, retry := c.run.Template.Skip, c.run.Template.Retry
 	return cmp.Or(check(skip.Include, "skip", "include"), check(skip.Exclude, "skip", "exclude"),
 		check(retry.Include, "retry", "include"), check(retry.Exclude, "retry", "exclude"), check(retry.NoRollback, "retry", "no-rollback"))
 }
 
 // try makes the artifacts and binds them to the input's columns.
 func (c *checker) try(ctx context.Context) error {
+	if c.parks() && c.Writer.Properties.Get("mode").Text == "upsert" {
+		return errParkedUpsert
+	}
+	if uses(contextPrefix, c.Reader, c.Processor, c.Writer) {
+		return errors.New("its properties come from an earlier step")
+	}
 	var first chunk.Partition
-	if c.chunked.NeedsPartition {
-		partitions, err := c.chunked.Scaling.Split(ctx)
+	if c.run.NeedsPartition {
+		// Only these are known to do nothing but look.
+		if p := c.Partition.Partitioner; !slices.Contains([]string{autoPartitioner, "list", "range", "files"}, p.Name) || uses(contextPrefix, p) {
+			return errors.New("its properties come from its partitioner")
+		}
+		partitions, err := c.run.Scaling.Split(ctx)
 		if err != nil || len(partitions) == 0 {
 			return cmp.Or(err, errors.New("the partitioner made no partitions"))
 		}
@@ -121,14 +174,14 @@ func (c *checker) try(ctx context.Context) error {
 	if err := c.construct(ctx, first.Values); err != nil {
 		return err
 	}
-	if c.readsEarlierOutput() {
-		return errors.New("an earlier step writes this one's input")
+	if c.earlier.unknown || c.readsEarlierOutput(ctx) {
+		return errors.New("an earlier step may change this one's input or target")
 	}
-	step := c.chunked.Template
+	step := c.run.Template
 	step.Key = chunk.NewKey()
 	var err error
 	if step.Schema, err = step.ReadSchema(ctx, first.Values); err != nil || len(step.Schema) == 0 {
-		return under("reader", cmp.Or(err, errors.New("there is no input")))
+		return under(cmp.Or(err, errors.New("there is no input")), "reader")
 	}
 	processor, err := chunk.NewProcessor(ctx, &step, first)
 	if bind, ok := errors.AsType[*chunk.BindError](err); ok {
@@ -165,45 +218,34 @@ func (c *checker) construct(ctx context.Context, values executioncontext.Context
 		return err
 	}
 	defer artifact.Close(writer) //nolint:errcheck // it was never bound
-	c.chunked.Guarantee = chunk.GuaranteeOf(writer)
-	if paths := c.paths(c.Writer); len(paths) > 0 {
-		c.output = paths[0]
-	}
-	if c.parks() && c.Writer.Properties.Get("mode").Text == "upsert" {
-		return errParkedUpsert
-	}
+	c.run.Guarantee = chunk.GuaranteeOf(writer)
 	if c.Partition == nil {
 		return nil
 	}
 	_, splitsItself := reader.(partition.Partitioner)
 	if c.Partition.Partitioner.Name == autoPartitioner && !splitsItself {
-		return property.At(partition.ErrCannotSplit, "partition", refKey)
+		return property.At(partition.ErrCannotSplit, "partition", plugins.RefKey)
 	}
-	partitioner, err := c.splitter(c.blueprint).Partitioner(ctx)
-	if err != nil {
-		return err
-	}
-	defer artifact.Close(partitioner) //nolint:errcheck // it was never used
-	if c.Partition.Partitioner.Name != autoPartitioner && !c.chunked.NeedsPartition && (c.Reader.Name == "csv" || c.Reader.Name == "sql") {
+	if c.Partition.Partitioner.Name != autoPartitioner && !c.run.NeedsPartition && (c.Reader.Name == "csv" || c.Reader.Name == "sql") {
 		return property.Errorf("reader", "each partition would read the whole input; use ${partition.KEY} in the reader's properties, or `partition: {ref: auto}`")
 	}
 	return nil
 }
 
 // paths returns the absolute values of an artifact's property "path".
-func (c *checker) paths(ref plugins.Ref) []string {
+func (c *checker) paths(ctx context.Context, ref plugins.Ref) []string {
 	value, err := ref.Properties.Get("path").Expand(func(name string) (string, error) {
 		if strings.HasPrefix(name, partitionPrefix) {
 			return "*", nil
 		}
-		return resolve(c.blueprint.Scope, name)
+		return resolve(ctx, c.blueprint.Maker.Scope, name)
 	})
 	var paths []string
 	if err == nil {
 		_ = value.Walk(func(scalar property.Value) error { // it never fails
 			path := filepath.Clean(scalar.Text)
 			if !filepath.IsAbs(path) {
-				path = filepath.Join(c.blueprint.Scope.Dir, path)
+				path = filepath.Join(c.blueprint.Maker.Scope.Dir, path)
 			}
 			paths = append(paths, path)
 			return nil
@@ -214,9 +256,9 @@ func (c *checker) paths(ref plugins.Ref) []string {
 
 // readsEarlierOutput reports whether the input is yet to be written. What is
 // there now may be last night's, with other columns.
-func (c *checker) readsEarlierOutput() bool {
-	return slices.ContainsFunc(c.paths(c.Reader), func(input string) bool {
-		return slices.ContainsFunc(c.earlier, func(output string) bool {
+func (c *checker) readsEarlierOutput(ctx context.Context) bool {
+	return slices.ContainsFunc(c.paths(ctx, c.Reader), func(input string) bool {
+		return slices.ContainsFunc(c.earlier.files, func(output string) bool {
 			forth, _ := filepath.Match(input, output)
 			back, _ := filepath.Match(output, input)
 			return forth || back || input == output
@@ -227,12 +269,12 @@ func (c *checker) readsEarlierOutput() bool {
 // bindMistake tells a refusal of the columns from a target that cannot be reached.
 func bindMistake(bind *chunk.BindError) error {
 	key := "writer"
-	if bind.Phase == chunk.PhaseProcess {
+	if bind.Phase == artifact.PhaseProcess {
 		key = "processor"
 	}
 	_, located := errors.AsType[*property.Error](bind.Err)
 	if _, unknown := errors.AsType[*record.UnknownColumnError](bind.Err); unknown && !located {
 		return property.At(bind.Err, key)
 	}
-	return under(key, bind.Err)
+	return under(bind.Err, key)
 }

@@ -5,7 +5,6 @@ package jobspec
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strconv"
 	"time"
 
@@ -14,15 +13,24 @@ import (
 	"github.com/millrace/millrace/plugins/property"
 )
 
-// Job is a job file as Go values; docs/jobs.md describes each key. Text in an
-// artifact's properties may hold ${variables}.
+// Job is a job file as Go values; docs/jobs.md and docs/flows.md describe each
+// key. Text may hold ${variables}.
 type Job struct {
 	Name        string `prop:"job,required"`
 	Description string
-	// Parameters may be left out: each that the steps use is then required.
+	// Parameters may be left out: the job then has those that it uses.
 	Parameters property.Map[Parameter]
-	Steps      []Step `prop:"-"`
+	// Rules may name a standard whose transition rules the job follows.
+	Rules string `enum:"millrace,jsr352,spring"`
+	// Restartable is true if nil.
+	Restartable *bool
+	Properties  property.Map[string]
+	Listeners   []plugins.Ref
+	Steps       Items `prop:"steps,required"`
 }
+
+// Definition returns the job as [Load] would read it from a file.
+func (j Job) Definition() (*Definition, error) { return define("", property.Encode(j)) }
 
 // Parameter declares a job parameter.
 type Parameter struct {
@@ -35,22 +43,28 @@ type Parameter struct {
 	Secret bool
 }
 
-// Step reads, processes and writes in chunks.
+// Step reads, processes and writes in chunks, or runs a batchlet.
 type Step struct {
 	Name        string `prop:"step,required"`
 	Description string
 
-	Reader plugins.Ref `prop:"-"`
+	Reader plugins.Ref
 	// Processor may be left out.
-	Processor plugins.Ref `prop:"-"`
-	Writer    plugins.Ref `prop:"-"`
+	Processor plugins.Ref
+	Writer    plugins.Ref
+	// Batchlet stands in place of those three.
+	Batchlet plugins.Ref
 
 	// Chunk is the records in a commit. With 0, chunks are sized by bytes and time.
-	Chunk int
-	Skip  *Skip
-	Retry *Retry
-	// OnFailure is "park" to set failed work aside for a rerun.
-	OnFailure string `enum:"fail,park"`
+	Chunk               int
+	TimeLimit           time.Duration
+	CheckpointAlgorithm plugins.Ref
+	ChunkTimeout        time.Duration
+	Skip                *Skip
+	Retry               *Retry
+	// OnFailure is "park" to set failed work aside for a rerun, or "continue" to
+	// run all partitions before a failed one fails the step.
+	OnFailure string `enum:"fail,park,continue"`
 	// MaxRuns is how many slaves may die holding one chunk or partition.
 	MaxRuns int `default:"3"`
 
@@ -58,9 +72,16 @@ type Step struct {
 	ThrottleLimit int
 	// Remote sends chunks, or partitions if there are any, to slaves.
 	Remote    bool
-	Partition *Partition `prop:"-"`
+	Partition *Partition
 	// Independent vouches that no chunk's write depends on an earlier one's.
 	Independent bool
+
+	StartLimit           int
+	AllowStartIfComplete bool
+	Properties           property.Map[string]
+	Listeners            []plugins.Ref
+	Next                 string
+	Transitions          []Transition
 }
 
 // Partition divides a step into lanes.
@@ -70,6 +91,42 @@ type Partition struct {
 	GridSize    int         `default:"8"`
 	// LotSize is how many partitions are dispatched together.
 	LotSize int
+	// Replan has a restart ask the partitioner again.
+	Replan bool
+
+	Collector, Analyzer, Reducer plugins.Ref
+}
+
+// partitionSettings is a Partition whose keys are its fields.
+type partitionSettings Partition
+
+// partitionKeys are those of `partition` that are not the partitioner's properties.
+var partitionKeys = []string{"grid-size", "lot-size", "replan", "collector", "analyzer", "reducer"}
+
+const autoPartitioner = "auto"
+
+// MarshalProperty implements [property.Marshaler].
+func (p Partition) MarshalProperty() property.Value {
+	p.Partitioner.Name = cmp.Or(p.Partitioner.Name, autoPartitioner)
+	v := p.Partitioner.MarshalProperty()
+	v.Entries = append(v.Entries, property.Encode(partitionSettings(p)).Entries...)
+	return v
+}
+
+// UnmarshalProperty implements [property.Unmarshaler].
+func (p *Partition) UnmarshalProperty(v property.Value) error {
+	settings, rest := v.Divide(partitionKeys...)
+	var partitioner plugins.Ref
+	if err := partitioner.UnmarshalProperty(rest); err != nil {
+		return err
+	}
+	if partitioner.Name == autoPartitioner { // it has no properties, so any other key is misspelt
+		_, settings = v.Divide(plugins.RefKey)
+	}
+	decoded, err := property.Decode[partitionSettings](settings, "")
+	*p = Partition(decoded)
+	p.Partitioner = partitioner
+	return err
 }
 
 // Skip says which bad records are set aside.
@@ -81,12 +138,18 @@ type Skip struct {
 
 // Retry says which failed calls are repeated.
 type Retry struct {
-	Limit      Limit    `default:"3"`
+	Limit Limit `default:"3"`
+	// Attempts may stand for Limit, and counts the first call too.
+	Attempts   int
 	Include    []string `default:"transient"`
 	Exclude    []string
 	Backoff    time.Duration
 	MaxBackoff time.Duration
 	NoRollback []string
+	// Total makes the limit count all the retries of a step, or partition, together.
+	Total bool
+	// ThenSkip skips an error that can be skipped, once it has been retried.
+	ThenSkip bool
 }
 
 // Limit is a count, or [Unlimited].
@@ -115,31 +178,4 @@ func (l *Limit) UnmarshalText(text []byte) error {
 		*l = Limit(n)
 	}
 	return nil
-}
-
-// refKey names the artifact among its properties.
-const refKey = "ref"
-
-// Definition returns the job as [Load] would read it from a file.
-func (j Job) Definition() (*Definition, error) {
-	steps := property.Value{Shape: property.List}
-	for _, step := range j.Steps {
-		value := property.Encode(step)
-		add := func(key string, ref plugins.Ref, more ...property.Entry) {
-			if ref.Name != "" {
-				entries := slices.Concat([]property.Entry{{Key: refKey, Value: property.Text(ref.Name)}}, ref.Properties.Entries, more)
-				value.Entries = append(value.Entries, property.Entry{Key: key, Value: property.Value{Shape: property.Mapping, Entries: entries}})
-			}
-		}
-		add("reader", step.Reader)
-		add("processor", step.Processor)
-		add("writer", step.Writer)
-		if p := step.Partition; p != nil {
-			add("partition", plugins.Ref{Name: cmp.Or(p.Partitioner.Name, autoPartitioner), Properties: p.Partitioner.Properties}, property.Encode(*p).Entries...)
-		}
-		steps.Items = append(steps.Items, value)
-	}
-	root := property.Encode(j)
-	root.Entries = append(root.Entries, property.Entry{Key: "steps", Value: steps})
-	return define("", root)
 }

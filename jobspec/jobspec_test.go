@@ -52,7 +52,7 @@ func check(t *testing.T, text string, given parameters) (*jobspec.Built, []jobsp
 	if err != nil {
 		return nil, nil, err
 	}
-	built, err := definition.Build(jobspec.Environment{Registry: plugins.Registry{Compiled: builtin.Artifacts()}, Dir: dir}, given)
+	built, err := definition.Build(jobspec.Environment{Registry: plugins.Registry{Compiled: builtin.Artifacts(builtin.Options{})}, Dir: dir}, given)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -99,7 +99,7 @@ func TestAMistakeNamesItsLineAndTheWayOut(t *testing.T) {
 		{"0.015, 2)", "0.015, 2", 15, "fee"},
 		{"round(amount * 0.015, 2)", "!done", 15, "starts with !"},
 		{"[id, fee]", "[id, fea]", 19, `did you mean "fee"`},
-		{"[id, fee]", "[id]\n  - {step: convert, reader: {ref: csv}, writer: {ref: csv}}", 20, "an earlier step has this name"},
+		{"[id, fee]", "[id]\n  - {step: convert, reader: {ref: csv}, writer: {ref: csv}}", 20, "this name is taken"},
 		{"[id, fee]", "[id]\n---\njob: other", 21, "a second document"},
 	} {
 		_, _, err := check(t, strings.Replace(sound, c.old, c.replacement, 1), parameters{"input": "in.csv"})
@@ -225,15 +225,15 @@ func TestAJobInGoIsCheckedAsAFileIs(t *testing.T) {
 		Name: "copy", Remote: true, Partition: &jobspec.Partition{GridSize: 3}, Skip: &jobspec.Skip{Limit: jobspec.Unlimited, Include: []string{"parse"}},
 		Reader: csv.Read(csv.ReaderConfig{Path: []property.Path{"${input}"}}), Writer: csv.Write(csv.WriterConfig{Path: "out.csv"}),
 	}
-	definition, err := jobspec.Job{Name: "copy", Steps: []jobspec.Step{step}}.Definition()
+	definition, err := jobspec.Job{Name: "copy", Steps: jobspec.Items{step}}.Definition()
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := definition.Steps[0]; got.Mode() != "remote partitioning" || got.Partition.GridSize != 3 || got.Skip.Limit != jobspec.Unlimited || !definition.Parameters[0].Value.Required {
+	if got := definition.AllSteps()[0]; got.Mode() != "remote partitioning" || got.Partition.GridSize != 3 || got.Skip.Limit != jobspec.Unlimited || definition.Parameters[0].Key != "input" {
 		t.Errorf("got %+v", definition.Job)
 	}
 	step.Writer = plugins.Ref{}
-	if _, err := (jobspec.Job{Name: "copy", Steps: []jobspec.Step{step}}).Definition(); err == nil || !strings.Contains(err.Error(), `"writer" is required`) {
+	if _, err := (jobspec.Job{Name: "copy", Steps: jobspec.Items{step}}).Definition(); err == nil || !strings.Contains(err.Error(), `"writer" is required`) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package jobspec
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -12,7 +13,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/job"
 	"github.com/millrace/millrace/internal/suggest"
+	"github.com/millrace/millrace/plugins"
 	"github.com/millrace/millrace/plugins/property"
 )
 
@@ -20,6 +24,7 @@ import (
 const (
 	envPrefix       = "env."
 	partitionPrefix = "partition."
+	contextPrefix   = "context."
 )
 
 // Masked stands for a secret in what is stored and shown.
@@ -32,7 +37,7 @@ var password = regexp.MustCompile(`(://[^/:@\s]*:)[^\s/]+(@)|([?&](?:ssl)?passwo
 func Mask(text string) string { return password.ReplaceAllString(text, "${1}${3}"+Masked+"${2}") }
 
 func isParameter(variable string) bool {
-	return !strings.HasPrefix(variable, envPrefix) && !strings.HasPrefix(variable, partitionPrefix)
+	return !strings.HasPrefix(variable, envPrefix) && !strings.HasPrefix(variable, partitionPrefix) && !strings.HasPrefix(variable, contextPrefix)
 }
 
 // variablesOf returns the names between ${ and } in v.
@@ -44,10 +49,11 @@ func variablesOf(v property.Value) (names []string, err error) {
 	return names, err
 }
 
-func usesPartition(values ...property.Value) bool {
-	return slices.ContainsFunc(values, func(v property.Value) bool {
-		names, _ := variablesOf(v) // the definition has been checked
-		return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, partitionPrefix) })
+// uses reports whether the artifacts' properties hold a variable with the prefix.
+func uses(prefix string, refs ...plugins.Ref) bool {
+	return slices.ContainsFunc(refs, func(ref plugins.Ref) bool {
+		names, _ := variablesOf(ref.Properties) // the definition has been checked
+		return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, prefix) })
 	})
 }
 
@@ -67,14 +73,14 @@ func (d *Definition) unknownParameter(name string) error {
 	return fmt.Errorf("unknown parameter %q; %s", name, suggest.Hint(name, names))
 }
 
-// declareParameters checks each variable of the steps. A job that declares no
-// parameters gets those that it uses.
+// declareParameters checks the name of each parameter that the job uses. A job
+// that declares none gets those.
 func (d *Definition) declareParameters() error {
 	for _, p := range d.Parameters {
 		var err error
 		switch {
 		case !isParameter(p.Key) || strings.ContainsAny(p.Key, "={} "):
-			err = errors.New("a parameter's name cannot start with env. or partition., nor hold a space, = or braces")
+			err = errors.New("a parameter's name cannot start with env., partition. or context., nor hold a space, = or braces")
 		case strings.Contains(p.Value.Default, "${"):
 			err = errors.New("a default is plain text; use the variable in the step itself")
 		}
@@ -82,28 +88,72 @@ func (d *Definition) declareParameters() error {
 			return d.mistake(property.At(err, "parameters", p.Key))
 		}
 	}
-	implied := d.root.Get("parameters").Shape == property.Unset
-	for i, step := range d.steps {
-		for _, e := range step.Entries {
-			_, err := e.Value.Expand(func(name string) (string, error) {
-				_, declared := d.parameter(name)
-				switch inLane := slices.Contains(artifactKeys, e.Key) && e.Key != "partition"; {
-				case strings.HasPrefix(name, partitionPrefix) && (!inLane || d.Steps[i].Partition == nil):
-					return "", fmt.Errorf("${%s} has a value only in the reader, processor and writer of a step with `partition`", name)
-				case !isParameter(name) || declared:
-				case implied:
-					d.Parameters = append(d.Parameters, property.Pair[Parameter]{Key: name, Value: Parameter{Required: true}})
-				default:
-					return "", d.unknownParameter(name)
-				}
-				return "", nil
-			})
-			if err != nil {
-				return d.stepMistake(i, property.At(err, e.Key))
+	d.implied = d.root.Get("parameters").Shape == property.Unset
+	return d.eachVariable(func(name string, _ place) (string, error) {
+		if _, declared := d.parameter(name); declared || !isParameter(name) {
+			return "", nil
+		}
+		if !d.implied {
+			return "", d.unknownParameter(name)
+		}
+		d.Parameters = append(d.Parameters, property.Pair[Parameter]{Key: name})
+		return "", nil
+	})
+}
+
+// place is where a variable stands.
+type place struct {
+	// inArtifact means among an artifact's properties, and inPartition that this
+	// artifact is made for each partition.
+	inArtifact, inPartition bool
+}
+
+// eachVariable expands the whole job with resolve, for the errors alone.
+func (d *Definition) eachVariable(resolve func(name string, at place) (string, error)) error {
+	visit := func(v property.Value, partitioned bool) error {
+		for _, e := range v.Entries {
+			at := place{slices.Contains(artifactKeys, e.Key) || e.Key == "listeners" || e.Key == "partition", partitioned && e.Key != "partition"}
+			if slices.Contains([]string{"steps", "flows", "parameters", "description"}, e.Key) {
+				continue
 			}
+			own, collector := e.Value, property.Value{}
+			if e.Key == "partition" {
+				collector, own = own.Divide("collector")
+			}
+			_, err := own.Expand(func(name string) (string, error) { return resolve(name, at) })
+			if err == nil {
+				_, err = collector.Expand(func(name string) (string, error) { return resolve(name, place{true, true}) })
+			}
+			if err != nil {
+				return property.At(err, e.Key)
+			}
+		}
+		return nil
+	}
+	if err := visit(d.root, false); err != nil {
+		return d.mistake(err)
+	}
+	for n := range d.nodes.all() {
+		if err := visit(n.value, n.step.Partition != nil); err != nil {
+			return d.mistakeIn(n, err)
 		}
 	}
 	return nil
+}
+
+// checkVariables finds the variables that will have no value, and no fallback.
+func (d *Definition) checkVariables(args arguments) error {
+	return d.eachVariable(func(name string, at place) (string, error) {
+		switch {
+		case isParameter(name):
+			return resolve(context.Background(), artifact.Scope{Parameters: args.values}, name)
+		case strings.HasPrefix(name, partitionPrefix) && (!at.inArtifact || !at.inPartition):
+			return "", fmt.Errorf("${%s} is %w here, but only in the artifacts of a step with `partition`", name, property.ErrUnset)
+		case strings.HasPrefix(name, contextPrefix) && !at.inArtifact:
+			return "", fmt.Errorf("${%s} has a value only among an artifact's properties", name)
+		}
+		return name, nil // its value comes later, and may spare its fallback
+	})
 }
 
 // arguments is the value of each of a job's parameters.
@@ -117,17 +167,39 @@ type arguments struct {
 // maxParameterBytes bounds one value, which is stored and sent with each chunk.
 const maxParameterBytes = 64 << 10
 
-func (d *Definition) arguments(given map[string]string) (arguments, error) {
+// accept returns the job's parameters, or refuses one that is given in vain. An
+// XML job takes any, since that is how its instances are told apart, unless it
+// looks like a slip for one that is missing.
+func (d *Definition) accept(given map[string]string) (property.Map[Parameter], error) {
+	parameters := slices.Clone(d.Parameters)
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if _, declared := d.parameter(name); !declared {
-			return arguments{}, d.mistake(property.At(d.unknownParameter(name), "parameters"))
+		if _, declared := d.parameter(name); declared {
+			continue
 		}
+		slip := slices.ContainsFunc(d.Parameters, func(p property.Pair[Parameter]) bool {
+			_, isGiven := given[p.Key]
+			return !isGiven && suggest.Slip(name, p.Key)
+		})
+		if slip || !d.implied || d.rules() == job.Millrace {
+			return nil, d.unknownParameter(name)
+		}
+		parameters = append(parameters, property.Pair[Parameter]{Key: name})
+	}
+	return parameters, nil
+}
+
+func (d *Definition) arguments(given map[string]string) (arguments, error) {
+	parameters, err := d.accept(given)
+	if err != nil {
+		return arguments{}, d.mistake(property.At(err, "parameters"))
 	}
 	a := arguments{values: map[string]string{}, public: map[string]string{}}
 	identifying := map[string]string{}
-	for _, p := range d.Parameters {
+	for _, p := range parameters {
 		value, isGiven := given[p.Key]
-		if !isGiven {
+		if !isGiven && d.implied {
+			continue
+		} else if !isGiven {
 			value = p.Value.Default
 		}
 		var err error

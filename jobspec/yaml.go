@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"go.yaml.in/yaml/v4"
@@ -13,39 +12,11 @@ import (
 	"github.com/millrace/millrace/plugins/property"
 )
 
-// Limits of a job file. The last two also hold with its aliases written out.
+// Limits of a job file, with its aliases written out.
 const (
-	maxFileBytes = 4 << 20
-	maxValues    = 500_000
-	maxDepth     = 64
+	maxValues = 500_000
+	maxDepth  = 64
 )
-
-// Load reads a YAML job file. Every error is an [*Error].
-func Load(path string) (*Definition, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, &Error{Err: err}
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err != nil {
-		return nil, &Error{Err: err}
-	}
-	return Parse(path, data)
-}
-
-// Parse is [Load] for a file that has been read.
-func Parse(path string, data []byte) (*Definition, error) {
-	if len(data) > maxFileBytes {
-		return nil, &Error{File: path, Err: fmt.Errorf("a job file may have up to %d MiB", maxFileBytes>>20)}
-	}
-	c := &converter{file: path}
-	root, err := c.document(data)
-	if err != nil {
-		return nil, err
-	}
-	return define(path, root)
-}
 
 // converter keeps every scalar as the text that was typed, with its line.
 type converter struct {

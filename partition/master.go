@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -27,7 +28,20 @@ type Master struct {
 	ThrottleLimit, LotSize int
 	// Park sets the rest of a failed slice aside for a rerun, and goes on.
 	Park bool
+	// Continue runs every slice, even after one has failed.
+	Continue bool
+
+	mapping artifact.Mapping // of the last Split
 }
+
+// Split implements step.Scaling.
+func (m *Master) Split(ctx context.Context) (partitions []chunk.Partition, err error) {
+	partitions, m.mapping, err = m.plan(ctx)
+	return partitions, err
+}
+
+// Overrides implements step.Overrider.
+func (m *Master) Overrides() bool { return m.mapping.Override }
 
 // Mode implements step.Scaling.
 func (m *Master) Mode() string { return m.Handler.Mode() }
@@ -39,7 +53,7 @@ func (m *Master) Run(ctx context.Context, step *chunk.Step, ledger *job.Ledger, 
 		return err
 	}
 	defer session.Close()
-	r := &run{Master: m, step: step, ledger: ledger, session: session, ended: make(chan ending), firstFailed: MaxPartitions}
+	r := &run{Master: m, step: step, ledger: ledger, session: session, ended: make(chan ending), firstFailed: math.MaxInt}
 	for _, lane := range lanes {
 		r.queue = append(r.queue, &slice{partition: lane.Partition})
 	}
@@ -111,7 +125,7 @@ func (r *run) dispatch(ctx context.Context) {
 }
 
 func (r *run) nextLot() []*slice {
-	size, window := cmp.Or(r.LotSize, r.session.LotSize()), r.ThrottleLimit
+	size, window := cmp.Or(r.LotSize, r.session.LotSize()), cmp.Or(max(r.mapping.Threads, 0), r.ThrottleLimit)
 	switch {
 	case window == 0:
 		window = max(r.session.Window(), 1) + size - 1
@@ -119,7 +133,7 @@ func (r *run) nextLot() []*slice {
 		size = min(size, window-r.out)
 	}
 	lot := r.queue[:min(size, window, len(r.queue))]
-	if later := slices.IndexFunc(lot, func(s *slice) bool { return s.partition.Index > r.firstFailed }); later >= 0 {
+	if later := slices.IndexFunc(lot, func(s *slice) bool { return s.partition.Index > r.firstFailed }); later >= 0 && (!r.Continue || r.firstFailed < 0) {
 		lot = lot[:later]
 	}
 	if r.out+len(lot) > window {
@@ -150,16 +164,29 @@ func (r *run) await(ctx context.Context, s *slice, journal *job.Journal, await A
 	if r.Park && parkable(err) {
 		err = r.park(ctx, s, err)
 	}
-	if errors.Is(err, chunk.ErrStopped) { // by the job, or by a slave that is leaving
+	stopped := errors.Is(err, chunk.ErrStopped)
+	if stopped && ctx.Err() == nil { // by a slave that is leaving
 		return ending{slice: s, again: true}
 	}
-	return ending{slice: s, err: err}
+	if analyzeErr := r.ledger.Analyze(statusEvent(s.partition, result, err)); analyzeErr != nil && (err == nil || stopped) {
+		return ending{slice: s, err: analyzeErr}
+	}
+	return ending{slice: s, again: stopped, err: err}
+}
+
+func statusEvent(partition chunk.Partition, result chunk.Result, err error) artifact.Event {
+	status := job.OutcomeOf(err).Status
+	state := artifact.State{Name: partition.Name, Status: string(status), ExitStatus: cmp.Or(result.Checkpoint.ExitStatus, string(status)), Data: result.Checkpoint.Data}
+	if status == job.Failed {
+		state.Failure = fault.Export(err)
+	}
+	return artifact.Event{Moment: artifact.AnalyzeStatus, Steps: []artifact.State{state}}
 }
 
 // parkable leaves out the failures that are the whole step's.
 func parkable(err error) bool {
 	return err != nil && !errors.Is(err, chunk.ErrStopped) && !errors.Is(err, job.ErrNotOwner) &&
-		!chunk.SkipLimit.Has(err) && !fault.Interrupted.Has(err)
+		!chunk.SkipLimit.Has(err) && !artifact.HookFailed.Has(err) && !fault.Interrupted.Has(err)
 }
 
 // park settles a failed slice and counts what is left of it. A target that

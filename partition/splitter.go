@@ -61,7 +61,12 @@ func (s StepExecutionSplitter) with(ctx context.Context, use func(Partitioner) e
 }
 
 // Split returns the named partitions, in output order.
-func (s StepExecutionSplitter) Split(ctx context.Context) (partitions []chunk.Partition, err error) {
+func (s StepExecutionSplitter) Split(ctx context.Context) ([]chunk.Partition, error) {
+	partitions, _, err := s.plan(ctx)
+	return partitions, err
+}
+
+func (s StepExecutionSplitter) plan(ctx context.Context) (partitions []chunk.Partition, mapping artifact.Mapping, err error) {
 	err = s.with(ctx, func(partitioner Partitioner) error {
 		values, err := partitioner.Partition(ctx, s.GridSize)
 		switch {
@@ -76,9 +81,14 @@ func (s StepExecutionSplitter) Split(ctx context.Context) (partitions []chunk.Pa
 		for i, name := range names {
 			partitions = append(partitions, chunk.Partition{Index: i, Name: name, Values: values[i]})
 		}
+		if mapper, ok := partitioner.(artifact.Mapper); ok && err == nil {
+			if mapping, err = mapper.Mapping(ctx); errors.Is(err, errors.ErrUnsupported) {
+				return nil
+			}
+		}
 		return err
 	})
-	return partitions, err
+	return partitions, mapping, err
 }
 
 func namesOf(ctx context.Context, partitioner Partitioner, values []executioncontext.Context) ([]string, error) {

@@ -39,6 +39,9 @@ func (w *worker) acquire(ctx context.Context, o offer) (*shared, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := processor.Listen(context.WithoutCancel(ctx)); err != nil {
+			return nil, errors.Join(err, processor.Close())
+		}
 		w.current.release(ctx)
 		w.current = &shared{processor, epoch, 1}
 	}

@@ -34,7 +34,20 @@ func (s *Store) List(ctx context.Context, query job.Query) ([]job.Execution, err
 	if query.Limit <= 0 {
 		query.Limit = math.MaxInt
 	}
-	return s.executions(ctx, "$1 in ('', i.job) and $2 in ('', e.status) order by e.id desc limit $3", query.Job, string(query.Status), query.Limit)
+	where, args := "true", []any{query.Limit}
+	narrow := func(wanted bool, column string, value any) {
+		if wanted {
+			args = append(args, value)
+			where += fmt.Sprintf(" and %s = $%d", column, len(args))
+		}
+	}
+	narrow(query.Job != "", "i.job", query.Job)
+	narrow(query.Status != "", "e.status", string(query.Status))
+	narrow(query.Instance != 0, "e.instance", query.Instance)
+	if query.Running {
+		where += " and e.ended is null"
+	}
+	return s.executions(ctx, where+" order by e.id desc limit $1", args...)
 }
 
 func first(all []job.Execution, err error) (job.Execution, error) {
@@ -47,7 +60,7 @@ func first(all []job.Execution, err error) (job.Execution, error) {
 func (s *Store) executions(ctx context.Context, where string, args ...any) ([]job.Execution, error) {
 	all, err := collect(ctx, s.db, scanExecution, `select e.id, e.instance, i.serial, e.attempt,
 			(select id from millrace_execution where instance = i.id order by attempt desc limit 1),
-			e.round, i.job, i.identity, e.parameters, e.file, e.dir, e.status, e.reason_code, e.reason_text,
+			e.round, i.job, i.identity, e.parameters, e.file, e.dir, e.status, e.reason_code, e.reason_text, e.exit_status, e.restart_at,
 			e.host, e.pid, e.token, e.started, e.renewed, e.ended, `+s.dialect.now+`
 		from millrace_execution e join millrace_instance i on i.id = e.instance where `+where, args...)
 	for i := 0; i < len(all) && err == nil; i++ {
@@ -61,32 +74,65 @@ func scanExecution(rows *sql.Rows, e *job.Execution) error {
 	var started, renewed, now int64
 	var ended sql.NullInt64
 	err := rows.Scan(&e.ID, &e.Instance, &e.Serial, &e.Attempt, &e.Newest,
-		&e.Round, &e.Name, &e.Identity, &parameters, &e.File, &e.Dir, &e.Status, &e.ReasonCode, &e.ReasonText,
+		&e.Round, &e.Name, &e.Identity, &parameters, &e.File, &e.Dir, &e.Status, &e.ReasonCode, &e.ReasonText, &e.ExitStatus, &e.RestartAt,
 		&e.Owner.Host, &e.Owner.PID, &e.Owner.Token, &started, &renewed, &ended, &now)
 	if err != nil {
 		return err
 	}
 	e.Started, e.Renewed, e.Silence = time.UnixMilli(started), time.UnixMilli(renewed), time.Duration(now-renewed)*time.Millisecond
 	if ended.Valid {
-		e.Ended = time.UnixMilli(ended.Int64)
+		e.Ended, e.ExitStatus = time.UnixMilli(ended.Int64), cmp.Or(e.ExitStatus, string(e.Status))
 	}
 	return json.Unmarshal([]byte(parameters), &e.Parameters)
 }
 
 func (s *Store) stepsUpTo(ctx context.Context, e job.Execution) ([]job.StepExecution, error) {
 	steps, err := collect(ctx, s.db, scanRecord[job.StepExecution], `select record from (
-			select s.record, row_number() over (partition by s.name order by e.attempt desc) as age
+			select s.record, row_number() over (partition by s.name order by e.attempt desc, s.sequence desc) as age
 			from millrace_execution e join millrace_step_execution s on s.execution = e.id
 			where e.instance = $1 and e.attempt <= $2
 		) as steps where age = 1`, e.Instance, e.Attempt)
+	return seenFrom(e, steps), err
+}
+
+// seenFrom sorts steps, and gives those that count as running the status that follows from e's.
+func seenFrom(e job.Execution, steps []job.StepExecution) []job.StepExecution {
 	for i, step := range steps {
-		// A step whose master died could not record its own end.
-		if step.Status.Running() && (step.Execution != e.ID || !e.Status.Running()) {
-			steps[i].Status = job.Failed
+		switch {
+		case !step.Status.Running():
+		case step.Execution == e.ID && e.Status.Running():
+			steps[i].Status = e.Status
+		default: // its master died, and could not record its end
+			steps[i].Status, steps[i].ExitStatus = job.Failed, string(job.Failed)
 		}
 	}
-	slices.SortFunc(steps, func(a, b job.StepExecution) int { return cmp.Or(a.Position-b.Position, cmp.Compare(a.Name, b.Name)) })
-	return steps, err
+	slices.SortFunc(steps, func(a, b job.StepExecution) int { return cmp.Compare(a.ID(), b.ID()) })
+	return steps
+}
+
+// StepExecutions implements [job.Executions].
+func (s *Store) StepExecutions(ctx context.Context, execution int64) ([]job.StepExecution, error) {
+	e, err := s.Execution(ctx, execution)
+	if err != nil {
+		return nil, err
+	}
+	steps, err := collect(ctx, s.db, scanRecord[job.StepExecution], "select record from millrace_step_execution where execution = $1", execution)
+	return seenFrom(e, steps), s.dialect.classify(err)
+}
+
+// Instances implements [job.Executions].
+func (s *Store) Instances(ctx context.Context, name string, offset, limit int) ([]job.Instance, error) {
+	instances, err := collect(ctx, s.db, func(rows *sql.Rows, i *job.Instance) error { return rows.Scan(&i.ID, &i.Job) },
+		"select id, job from millrace_instance where job = $1 order by id desc limit $2 offset $3", name, limit, offset)
+	return instances, s.dialect.classify(err)
+}
+
+// Jobs implements [job.Executions].
+func (s *Store) Jobs(ctx context.Context) ([]job.Tally, error) {
+	jobs, err := collect(ctx, s.db, func(rows *sql.Rows, t *job.Tally) error { return rows.Scan(&t.Job, &t.Instances) },
+		"select job, count(*) from millrace_instance group by job")
+	slices.SortFunc(jobs, func(a, b job.Tally) int { return cmp.Compare(a.Job, b.Job) })
+	return jobs, s.dialect.classify(err)
 }
 
 // Launch implements [job.Executions].
@@ -109,10 +155,10 @@ func (s *Store) Launch(ctx context.Context, e job.Execution) (id int64, err erro
 			return err
 		}
 		return tx.QueryRowContext(ctx, `insert into millrace_execution
-			(instance, attempt, round, parameters, file, dir, status, host, pid, token, started, renewed)
-			values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, `+s.dialect.now+`, `+s.dialect.now+`) returning id`,
+			(instance, attempt, round, parameters, file, dir, status, host, pid, token, restart_at, started, renewed)
+			values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, `+s.dialect.now+`, `+s.dialect.now+`) returning id`,
 			e.Instance, e.Attempt, e.Round, string(parameters), storable(e.File), storable(e.Dir), string(job.Started),
-			e.Owner.Host, e.Owner.PID, e.Owner.Token).Scan(&id)
+			e.Owner.Host, e.Owner.PID, e.Owner.Token, e.RestartAt).Scan(&id)
 	})
 	return id, err
 }
@@ -161,9 +207,10 @@ func (s *Store) Depose(ctx context.Context, e job.Execution, outcome job.Outcome
 // end ends a running execution that was last renewed at renewed, or at any time if that is 0.
 func (s *Store) end(ctx context.Context, id int64, outcome job.Outcome, renewed int64, otherwise error) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
-		return change(ctx, tx, otherwise, `update millrace_execution set status = $1, reason_code = $2, reason_text = $3, ended = `+s.dialect.now+`
+		return change(ctx, tx, otherwise, `update millrace_execution set status = $1, reason_code = $2, reason_text = $3, exit_status = $6, restart_at = $7,
+			ended = `+s.dialect.now+`
 			where id = $4 and ended is null and cast($5 as bigint) in (0, renewed)`,
-			string(outcome.Status), storable(outcome.ReasonCode), storable(outcome.ReasonText), id, renewed)
+			string(outcome.Status), storable(outcome.ReasonCode), storable(outcome.ReasonText), id, renewed, storable(outcome.ExitStatus), outcome.RestartAt)
 	})
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/millrace/millrace/core/job"
 )
 
-var failed = job.Outcome{Status: job.Failed, ReasonCode: "parse", ReasonText: "line 3"}
+var failed = job.Outcome{Status: job.Failed, ReasonCode: "parse", ReasonText: "line 3", ExitStatus: "BAD INPUT", RestartAt: "load"}
 
 func TestLaunchStoresTheExecution(t *testing.T) {
 	conform(t, func(t *testing.T, s *Store) {
@@ -84,7 +84,7 @@ func TestStopAndEnd(t *testing.T) {
 		is(t, s.End(ctx, id, job.Outcome{Status: job.Failed, ReasonCode: "parse", ReasonText: "a\x00b\xff"}), nil)
 		is(t, s.RequestStop(ctx, id), nil)
 		e := read(t, s, id)
-		equal(t, "outcome", e.Outcome, job.Outcome{Status: job.Failed, ReasonCode: "parse", ReasonText: "a\uFFFDb\uFFFD"})
+		equal(t, "outcome", e.Outcome, job.Outcome{Status: job.Failed, ReasonCode: "parse", ReasonText: "a\uFFFDb\uFFFD", ExitStatus: "FAILED"})
 		equal(t, "has an end", e.Ended.Before(e.Started), false)
 	})
 }

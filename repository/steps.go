@@ -77,7 +77,7 @@ func (s *Store) Apply(ctx context.Context, execution int64, c job.Changes) error
 		if c.Drop != "" {
 			w.exec(ctx, "delete from millrace_step where key = $1", c.Drop)
 		}
-		w.upsert(ctx, "millrace_step_execution", "execution, name", "", []row{{[]any{execution, c.Step.Name}, &c.Step}})
+		w.upsert(ctx, "millrace_step_execution", "execution, sequence", ", name", []row{{[]any{execution, c.Step.Sequence, c.Step.Name}, &c.Step}})
 		if key == "" {
 			return w.err
 		}

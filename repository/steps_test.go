@@ -169,7 +169,7 @@ func TestMendChangesAllOrNone(t *testing.T) {
 func TestAnExecutionShowsEachStepsLastRecordUpToIt(t *testing.T) {
 	conform(t, func(t *testing.T, s *Store) {
 		note := func(e job.Execution, position int, name string, status job.Status) {
-			step := job.StepExecution{Name: name, Position: position, Execution: e.ID, Outcome: job.Outcome{Status: status}}
+			step := job.StepExecution{Name: name, Sequence: position, Execution: e.ID, Outcome: job.Outcome{Status: status}}
 			is(t, s.Apply(t.Context(), e.ID, job.Changes{Instance: e.Instance, Step: step}), nil)
 		}
 		steps := func(e job.Execution) (all []string) {

@@ -33,6 +33,22 @@ type Relocator interface {
 	Relocate(ctx context.Context, plan []Planned) ([]executioncontext.Context, error)
 }
 
+// Mapper is a [Partitioner] that also says how its plan is to run, as a JSR 352
+// PartitionMapper does.
+type Mapper interface {
+	// Mapping is called after Partition.
+	Mapping(ctx context.Context) (Mapping, error)
+}
+
+// Mapping is a [Mapper]'s say.
+type Mapping struct {
+	// Threads, unless 0, replaces the step's throttle-limit.
+	Threads int `msgpack:"threads,omitempty"`
+	// Override makes a restart that asks the partitioner again drop all earlier
+	// checkpoints, and run the new plan in full.
+	Override bool `msgpack:"override,omitempty"`
+}
+
 // Planned is one partition of a stored plan.
 type Planned struct {
 	Values executioncontext.Context `msgpack:"values"`

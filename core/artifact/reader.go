@@ -15,6 +15,7 @@ package artifact
 
 import (
 	"context"
+	"time"
 
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/executioncontext"
@@ -48,6 +49,9 @@ type Limit struct {
 	Records int `msgpack:"records"`
 	// Bytes is a goal: a Cut ends with the record that reaches it.
 	Bytes int `msgpack:"bytes"`
+	// Time, unless 0, asks a slow reader to end the Cut with the first record
+	// that it reads after so long.
+	Time time.Duration `msgpack:"time,omitempty"`
 }
 
 // Cut is consecutive records of the input, in one of two forms: raw, to be

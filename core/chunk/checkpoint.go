@@ -3,6 +3,7 @@ package chunk
 import (
 	"context"
 
+	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/outfile"
 	"github.com/millrace/millrace/executioncontext"
@@ -15,6 +16,9 @@ type Checkpoint struct {
 	Writer executioncontext.Context `msgpack:"writer"`
 	File   outfile.State            `msgpack:"file,omitempty"`
 	Counts Counts                   `msgpack:"counts"`
+	// Data and ExitStatus are those of the lane's step context.
+	Data       executioncontext.Context `msgpack:"data"`
+	ExitStatus string                   `msgpack:"exitStatus,omitempty"`
 	// Done means that the reader has reached its end.
 	Done bool `msgpack:"done,omitempty"`
 }
@@ -57,6 +61,8 @@ type Journal interface {
 	Reject(ctx context.Context, first int64, rejects []Reject) error
 	// Save makes a checkpoint durable.
 	Save(ctx context.Context, checkpoint Checkpoint) error
+	// Collect hands a collector's data to the step's analyzer, and returns its error.
+	Collect(ctx context.Context, data executioncontext.Context) error
 	// Report tells of progress, without waiting and with no promise.
 	Report(progress Progress)
 }
@@ -66,4 +72,15 @@ type Progress struct {
 	Counts Counts `msgpack:"counts"`
 	// Part runs from 0 to 1, and is 0 if unknown.
 	Part float64 `msgpack:"part"`
+}
+
+// remember takes what is stored of the lane's step context.
+func (c *Checkpoint) remember(ctx context.Context) {
+	state := artifact.StepOf(ctx).State()
+	c.Data, c.ExitStatus = state.Data, state.ExitStatus
+}
+
+// restore hands a checkpoint's data back to the lane's step context.
+func restore(ctx context.Context, c Checkpoint) {
+	artifact.StepOf(ctx).Update(func(s *artifact.State) { s.Data = s.Data.Merge(c.Data) })
 }

@@ -56,7 +56,7 @@ func (s stuck) Next(context.Context, artifact.Limit) (artifact.Cut, error) {
 
 func TestACutThatWouldLoopOrBeLostIsRefused(t *testing.T) {
 	for _, reader := range []stuck{{count: 0}, {count: 2, err: io.EOF}} {
-		if _, err := (&Provider{step: &Step{}, reader: reader}).Next(t.Context()); !fault.Fatal.Has(err) {
+		if _, err := (&Provider{step: &Step{}, hooks: &attendants{}, reader: reader}).Next(t.Context()); !fault.Fatal.Has(err) {
 			t.Errorf("%+v: got %v, want a fatal error", reader, err)
 		}
 	}
@@ -74,7 +74,7 @@ func TestChunksAreSizedByTheirTime(t *testing.T) {
 		{1000, 2 * chunkTime, 500},
 		{500, time.Hour, 1},
 	} {
-		if s.observe(c.records, c.took); s.size() != c.want {
+		if s.observe(c.records, c.took, chunkTime); s.size() != c.want {
 			t.Errorf("after %d records in %v: got %d, want %d", c.records, c.took, s.size(), c.want)
 		}
 	}

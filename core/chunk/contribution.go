@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/executioncontext"
 )
 
@@ -23,6 +24,8 @@ type Counts struct {
 	Ignored int64 `msgpack:"ignored,omitempty"`
 	Commits int64 `msgpack:"commits"`
 	Retries int64 `msgpack:"retries,omitempty"`
+	// Rollbacks counts the transactions that were rolled back for a retry.
+	Rollbacks int64 `msgpack:"rollbacks,omitempty"`
 }
 
 // Skipped returns the skips of all three phases.
@@ -45,6 +48,7 @@ func (c Counts) add(d Counts, sign int64) Counts {
 	c.Ignored += sign * d.Ignored
 	c.Commits += sign * d.Commits
 	c.Retries += sign * d.Retries
+	c.Rollbacks += sign * d.Rollbacks
 	return c
 }
 
@@ -55,6 +59,8 @@ type StepContribution struct {
 	Staged  bool     `msgpack:"staged"`
 	Counts  Counts   `msgpack:"counts"`
 	Rejects []Reject `msgpack:"rejects,omitempty"`
+	// Rejected has an element for each of Rejects, if listeners wait for skips.
+	Rejected []Rejected `msgpack:"rejected,omitempty"`
 	// Failure is the error of the first record that can be neither skipped nor
 	// parked. Rejects then holds only the records before it.
 	Failure *fault.Portable `msgpack:"failure,omitempty"`
@@ -66,25 +72,22 @@ type StepContribution struct {
 	Output []byte `msgpack:"-"`
 }
 
-// Phase is where a record failed.
-type Phase string
-
-// The phases.
-const (
-	PhaseRead    Phase = "read"
-	PhaseProcess Phase = "process"
-	PhaseWrite   Phase = "write"
-)
-
 // Reject is a record that was skipped or parked.
 type Reject struct {
 	// Record numbers the lane's records from 0.
 	Record int64           `msgpack:"record"`
 	Origin artifact.Origin `msgpack:"origin"`
-	Phase  Phase           `msgpack:"phase"`
+	Phase  artifact.Phase  `msgpack:"phase"`
 	Class  string          `msgpack:"class"`
 	Reason string          `msgpack:"reason"`
 	Parked bool            `msgpack:"parked,omitempty"`
+}
+
+// Rejected is what a listener learns of a [Reject].
+type Rejected struct {
+	// Batch is the record as it entered the phase in which it failed.
+	Batch record.Batch    `msgpack:"batch,omitempty"`
+	Error *fault.Portable `msgpack:"error"`
 }
 
 // SkipLimit is the class of the error with which a skip limit trips.

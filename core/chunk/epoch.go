@@ -1,6 +1,7 @@
 package chunk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/core/artifact"
-	"github.com/millrace/millrace/core/fault"
 )
 
 const (
@@ -29,6 +29,7 @@ const (
 type epoch struct {
 	*Lane
 	processor *Processor
+	provider  *Provider // closed after the processor
 	target    target
 	owner     artifact.Owner
 
@@ -48,6 +49,8 @@ type flight struct {
 	prepared Prepared
 	err      error
 	atEnd    bool // of the input: this flight has no records
+	// open means that the listeners have heard of its beginning, and not of its end.
+	open bool
 }
 
 // run reads, prepares and commits chunks, and leaves none of them behind.
@@ -63,11 +66,17 @@ func (e *epoch) run(ctx, stop context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer closeInto(&err, provider)
+	e.provider, provider.hooks = provider, e.hooks
+	if plain, ok := e.processor.writer.(artifact.PlainWriter); ok {
+		e.waiting.Store("the writer to open")
+		if err := e.processor.openPlain(ctx, plain, e.head.Load().Writer); err != nil {
+			return err
+		}
+	}
 
 	flights, landed := make(chan *flight, MaxWindow+1), make(chan int, MaxWindow)
 	var background sync.WaitGroup
-	background.Go(func() { e.provide(ctx, reading, provider, flights, landed) })
+	background.Go(func() { e.provide(ctx, reading, flights, landed) })
 	background.Go(func() { e.saveOnTimer(ctx, cancel) })
 
 	err = e.commitInOrder(ctx, flights, landed)
@@ -77,7 +86,8 @@ func (e *epoch) run(ctx, stop context.Context) (err error) {
 	cancel(nil)
 	e.waiting.Store("the chunks in flight to end")
 	for f := range flights {
-		background.Go(f.release)
+		// The lane has its error already.
+		background.Go(func() { _ = e.end(ctx, f, cmp.Or(err, ErrStopped)) })
 	}
 	background.Wait()
 	return err
@@ -85,9 +95,10 @@ func (e *epoch) run(ctx, stop context.Context) (err error) {
 
 // provide starts a flight for each chunk, as the window allows. The last
 // flight is an error, io.EOF at best.
-func (e *epoch) provide(ctx, reading context.Context, provider *Provider, flights chan<- *flight, landed <-chan int) {
+func (e *epoch) provide(ctx, reading context.Context, flights chan<- *flight, landed <-chan int) {
 	defer close(flights)
 	var count, bytes int
+	var last bool
 	for {
 		window := min(e.Executor.Window(), MaxWindow)
 		if count > 0 && (count >= window || bytes >= windowBytes) && reading.Err() == nil {
@@ -100,10 +111,13 @@ func (e *epoch) provide(ctx, reading context.Context, provider *Provider, flight
 			continue
 		}
 		f := &flight{ready: make(chan struct{}), err: reading.Err()}
-		if f.err == nil {
-			f.chunk, f.err = provider.Next(reading)
+		switch {
+		case last:
+			f.chunk, f.err = e.provider.Next(reading)
+		case f.err == nil:
+			f.err = e.begin(ctx, reading, f)
 		}
-		if f.err != nil {
+		if last = f.chunk.Last; f.err != nil {
 			f.atEnd = f.err == io.EOF //nolint:errorlint // the provider's own
 			close(f.ready)
 			flights <- f
@@ -120,10 +134,30 @@ func (e *epoch) provide(ctx, reading context.Context, provider *Provider, flight
 	}
 }
 
-func (f *flight) release() {
-	if <-f.ready; f.prepared != nil {
+// begin reads a flight's chunk.
+func (e *epoch) begin(ctx, reading context.Context, f *flight) error {
+	reply, err := e.hooks.Ask(ctx, artifact.Event{Moment: artifact.BeginCheckpoint})
+	if err != nil {
+		return err
+	}
+	f.open = true
+	if err := e.hooks.At(ctx, artifact.BeforeChunk); err != nil {
+		return err
+	}
+	f.chunk, err = e.provider.Next(reading)
+	f.chunk.Timeout = cmp.Or(reply.Timeout, f.chunk.Timeout)
+	return err
+}
+
+// end releases a flight, which is rolled back if it has failed with err.
+func (e *epoch) end(ctx context.Context, f *flight, err error) error {
+	if <-f.ready; f.open && err != nil {
+		err = cmp.Or(e.hooks.Tell(context.WithoutCancel(ctx), artifact.Event{Moment: artifact.ChunkError, Err: err}), err)
+	}
+	if f.prepared != nil {
 		f.prepared.Release()
 	}
+	return err
 }
 
 // prepare hands a chunk out until some worker answers for it.
@@ -164,101 +198,6 @@ func (e *epoch) evict(ctx context.Context, f *flight, lost *LostError) error {
 		return nil
 	}
 	return guard(func() error { return writer.Evict(ctx, f.chunk.Owner) })
-}
-
-func (e *epoch) commitInOrder(ctx context.Context, flights <-chan *flight, landed chan<- int) error {
-	for {
-		e.waiting.Store("the reader")
-		f := <-flights
-		e.waiting.Store("a chunk to be processed")
-		<-f.ready
-		err := f.err
-		if err == nil {
-			err = e.land(ctx, f)
-		}
-		f.release()
-		if f.atEnd {
-			e.head.Store(e.after(f.chunk.Cut, Counts{Ignored: int64(f.chunk.Cut.Ignored)}, true))
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		landed <- f.bytes
-	}
-}
-
-// land commits a chunk whose turn it is, on another slave if need be.
-func (e *epoch) land(ctx context.Context, f *flight) error {
-	for {
-		err := e.commit(ctx, f)
-		lost, isLost := errors.AsType[*LostError](err)
-		if !isLost {
-			return err
-		}
-		if !f.prepared.Contribution().Staged { // it was being written, and not just waiting
-			f.blame(lost)
-		}
-		f.prepared.Release()
-		if err := e.evict(ctx, f, lost); err != nil {
-			return err
-		}
-		// The rejects of the lost try may differ from those of the next.
-		if err := e.Journal.Reject(ctx, f.chunk.First, nil); err != nil {
-			return err
-		}
-		if f.prepared, err = e.prepare(ctx, f); err != nil {
-			return err
-		}
-	}
-}
-
-func (e *epoch) commit(ctx context.Context, f *flight) error {
-	used, limit := e.head.Load().Counts.Skipped(), e.Step.Skip.Limit
-	if !f.prepared.Contribution().Staged {
-		turn := Turn{Skips: fault.Unlimited, Impatient: f.chunk.Ahead && e.processor.traits.Independent}
-		if limit != fault.Unlimited {
-			turn.Skips = max(limit-used, 0)
-		}
-		e.waiting.Store("the writer")
-		if err := f.prepared.Settle(ctx, turn); err != nil {
-			return err
-		}
-	}
-	contribution := f.prepared.Contribution()
-	// The journal goes first: it counts the other lanes' skips too, so it may
-	// find an earlier record to fail at than the lane does.
-	if len(contribution.Rejects) > 0 {
-		e.waiting.Store("the repository")
-		if err := e.Journal.Reject(ctx, f.chunk.First, contribution.Rejects); err != nil {
-			return err
-		}
-	}
-	if _, err := Admit(limit, used, contribution.Rejects); err != nil {
-		return err
-	}
-	if contribution.Failure != nil {
-		return contribution.Failure.Err()
-	}
-	e.waiting.Store("a commit")
-	next := e.after(f.chunk.Cut, contribution.Counts, false)
-	if err := e.target.commit(ctx, f.prepared, f.chunk.First, next); err != nil {
-		return &redo{fmt.Errorf("commit: %w", err)}
-	}
-	e.head.Store(next)
-	e.Step.sizer.observe(f.chunk.Cut.Count, contribution.Took)
-	e.Journal.Report(Progress{next.Counts, f.chunk.Cut.Progress})
-	return nil
-}
-
-// after returns the checkpoint that follows the head by one cut.
-func (e *epoch) after(cut artifact.Cut, counts Counts, done bool) *Checkpoint {
-	next := *e.head.Load()
-	next.Counts, next.Done = next.Counts.Plus(counts), done
-	if !done || !cut.Position.Empty() {
-		next.Reader = cut.Position
-	}
-	return &next
 }
 
 func (e *epoch) saveOnTimer(ctx context.Context, fail context.CancelCauseFunc) {

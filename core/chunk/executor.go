@@ -3,6 +3,7 @@ package chunk
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
@@ -16,6 +17,10 @@ type Chunk struct {
 	Owner artifact.Owner `msgpack:"owner"`
 	// Ahead allows the worker to stage the chunk before its turn.
 	Ahead bool `msgpack:"ahead"`
+	// Last means that the input is known to end with this chunk.
+	Last bool `msgpack:"last,omitempty"`
+	// Timeout is Step.Timeout, or what the checkpoint algorithm has said.
+	Timeout time.Duration `msgpack:"timeout,omitempty"`
 	// Suspect means that slaves have died with this chunk, and that the next
 	// to do so settles it. It should run alone, lest it take the blame for another.
 	Suspect bool `msgpack:"-"`

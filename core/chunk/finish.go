@@ -39,6 +39,9 @@ func filesOf(lanes []Finished) []outfile.State {
 }
 
 func (s *Step) eachTxWriter(ctx context.Context, lanes []Finished, call func(artifact.TxWriter) error) error {
+	if s.Batchlet {
+		return nil
+	}
 	if !s.WriterPerLane {
 		lanes = lanes[:min(len(lanes), 1)]
 	}
@@ -86,6 +89,9 @@ func repeat(ctx context.Context, limit int, call func() error) error {
 // CountRest returns how many records a lane has after a checkpoint, as far as
 // its reader gets. It decodes and processes none of them.
 func (s *Step) CountRest(ctx context.Context, partition Partition, at Checkpoint) (count int64, err error) {
+	if s.Batchlet {
+		return 0, nil
+	}
 	provider, err := OpenProvider(ctx, &Step{Schema: s.Schema, Size: chunkBytes / 64, Artifacts: s.Artifacts}, partition, at)
 	if err != nil {
 		return 0, err

@@ -1,6 +1,7 @@
 package chunk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,9 @@ type Lane struct {
 	claimed bool       // some epoch has got as far as its checkpoint
 	inDoubt bool       // the target may hold, or yet get, more than at says
 	inTurn  bool       // staging ahead has been given up
+
+	hooks     *attendants
+	rollbacks int64
 }
 
 // Result is how a lane's run ended. Its caller records it.
@@ -45,6 +49,8 @@ type Result struct {
 	Settled bool            `msgpack:"settled"`
 	Stopped bool            `msgpack:"stopped,omitempty"`
 	Failure *fault.Portable `msgpack:"failure,omitempty"`
+	// Rollbacks counts the chunks that failed in their turn.
+	Rollbacks int64 `msgpack:"rollbacks,omitempty"`
 }
 
 // Err returns nil if the lane completed, and [ErrStopped] if it stopped.
@@ -58,9 +64,10 @@ func (r Result) Err() error {
 // Run runs the lane. When ctx ends with the cause [ErrStopped], it reads no
 // more and gives the chunks in flight [StopGrace]; any other cause ends it at once.
 func (l *Lane) Run(ctx context.Context) Result {
-	working, cancel := WithGrace(ctx, StopGrace)
-	defer cancel()
-	err := l.persist(ctx, working)
+	if l.Partition.Name != "" {
+		ctx = ownContexts(ctx)
+	}
+	err := l.work(ctx)
 	if err != nil && ctx.Err() != nil && (fault.Interrupted.Has(err) || errors.Is(err, ErrStopped)) {
 		err = context.Cause(ctx)
 	}
@@ -71,11 +78,27 @@ func (l *Lane) Run(ctx context.Context) Result {
 			err = fmt.Errorf("make sure that nothing more is written: %w", fenceErr)
 		}
 	}
-	result := Result{Checkpoint: l.at, Settled: l.claimed && !l.inDoubt, Stopped: errors.Is(err, ErrStopped)}
+	l.at.remember(ctx)
+	result := Result{Checkpoint: l.at, Settled: l.claimed && !l.inDoubt, Stopped: errors.Is(err, ErrStopped), Rollbacks: l.rollbacks}
 	if !result.Stopped {
 		result.Failure = fault.Export(err)
 	}
 	return result
+}
+
+// work runs the lane's batchlet or chunks while its hooks are open.
+func (l *Lane) work(stop context.Context) (err error) {
+	ctx, cancel := WithGrace(stop, StopGrace)
+	defer cancel()
+	var endHooks func() error
+	if l.hooks, endHooks, err = l.Step.attend(ctx, l.Partition); err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, endHooks()) }()
+	if l.Step.Batchlet {
+		return l.runBatchlet(stop)
+	}
+	return l.persist(stop, ctx)
 }
 
 // Settle fences whoever ran the lane before, and learns where it stands.
@@ -120,11 +143,14 @@ func (l *Lane) persist(stop, ctx context.Context) error {
 			interruptions, retries = 0, 0
 		}
 		policy, repeats := recovery, &interruptions
-		_, isRedo := errors.AsType[*redo](err)
+		again, isRedo := errors.AsType[*redo](err)
 		switch {
 		case fault.Contention.Has(err) && !l.inTurn:
 			l.inTurn = true
-		case isRedo && l.Step.Retry.Allows(err, retries):
+		case isRedo && l.hooks.mayRetry(err, retries):
+			if err := l.hooks.retrying(ctx, again.phase, nil, nil, err); err != nil {
+				return err
+			}
 			policy, repeats = l.Step.Retry, &retries
 		case !fault.Interrupted.Has(err):
 			return err
@@ -153,18 +179,34 @@ func (l *Lane) runEpoch(ctx, stop context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if l.Step.Batchlet {
+		return l.claimBatchlet(ctx, saved)
+	}
 	processor, err := NewProcessor(ctx, l.Step, l.Partition)
 	if err != nil {
 		return err
 	}
-	defer closeInto(&err, processor)
-
+	processor.hooks = cmp.Or(l.hooks, processor.hooks)
 	e := &epoch{Lane: l, processor: processor, owner: artifact.Owner{Lane: l.Partition.Index, Epoch: number}}
+	defer func() {
+		if closeInto(&err, processor); e.provider != nil {
+			closeInto(&err, e.provider)
+		}
+	}()
 	e.target = newTarget(processor, e.owner, l.Journal)
 	defer e.watch(ctx)()
 	at, err := e.target.claim(ctx, saved)
 	if err != nil {
 		return err
+	}
+	// What was saved at an orderly end is later than the checkpoint of that place.
+	// A plain step's context has it already.
+	switch {
+	case l.claimed || stop == nil:
+	case at.Counts.Read != saved.Counts.Read:
+		restore(ctx, at)
+	case l.Partition.Name != "":
+		restore(ctx, saved)
 	}
 	l.at, l.claimed, l.inDoubt = at, true, false
 	e.head.Store(&at)

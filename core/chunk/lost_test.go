@@ -76,8 +76,8 @@ func TestMaxRunsParksTheChunkForARerun(t *testing.T) {
 	eachTarget(t, func(t *testing.T, r *et.Rig) {
 		lose(r, &lossy{losses: 3, died: true})
 		r.Step.Template.Park, r.Raw = true, true
-		et.Equal(t, "counts", r.Run().Counts(), chunk.Counts{Read: 9, Written: 6, Parked: 3, Commits: 3})
+		et.Equal(t, "counts", r.Run().Counts(), chunk.Counts{Read: 9, Written: 6, Parked: 3, Commits: 4})
 		et.Equal(t, "parked", r.Rejects(), []int{3, 4, 5})
-		et.Equal(t, "counts", r.Rerun().Counts(), chunk.Counts{Read: 9, Written: 8, WriteSkips: 1, Commits: 4})
+		et.Equal(t, "counts", r.Rerun().Counts(), chunk.Counts{Read: 9, Written: 8, WriteSkips: 1, Commits: 6})
 	})
 }

@@ -15,6 +15,9 @@ func (w *work) process(ctx context.Context) error {
 	if w.processor == nil || w.live.batch.Len() == 0 {
 		return nil
 	}
+	if w.hooks.Has(artifact.Skip) {
+		w.decoded = w.live
+	}
 	var pieces []rows
 	if err := w.processRows(ctx, w.live, 0, &pieces); err != nil {
 		return fmt.Errorf("process: %w", err)
@@ -26,27 +29,21 @@ func (w *work) process(ctx context.Context) error {
 // processRows adds the output of in to pieces, and retries or notes its failures.
 func (w *work) processRows(ctx context.Context, in rows, repeats int, pieces *[]rows) error {
 	for ; ; repeats++ {
-		var out artifact.Output
-		err := guard(func() (err error) {
-			if out, err = w.processor.Process(ctx, in.batch); err == nil {
-				err = checkOutput(out, in.batch.Len())
-			}
-			return err
-		})
-		if err != nil && !w.step.Retry.Allows(err, repeats) {
+		out, err := w.callProcessor(ctx, in.batch)
+		if err != nil && !w.hooks.mayRetry(err, repeats) {
 			return w.blame(ctx, in, repeats, pieces, err)
 		}
-		if err == nil {
+		if err != nil {
+			if err := w.hooks.retrying(ctx, artifact.PhaseProcess, w.step.Schema, in.batch, err); err != nil {
+				return err
+			}
+		} else {
 			if out.Batch.Len() > 0 {
 				*pieces = append(*pieces, rows{out.Batch, in.originsOf(out.Kept)})
 			}
-			var again []int32
-			for _, f := range out.Failures {
-				if err := f.Error.Err(); w.step.Retry.Allows(err, repeats) {
-					again = append(again, int32(f.Index))
-				} else if err := w.fail(in.origin(f.Index), PhaseProcess, err); err != nil {
-					return err
-				}
+			again, err := w.sortOut(ctx, in, out.Failures, repeats)
+			if err != nil {
+				return err
 			}
 			if again == nil {
 				return nil
@@ -60,6 +57,22 @@ func (w *work) processRows(ctx context.Context, in rows, repeats int, pieces *[]
 	}
 }
 
+// sortOut returns the failed rows that are to be retried, and notes the others.
+func (w *work) sortOut(ctx context.Context, in rows, failures []artifact.Failure, repeats int) (again []int32, err error) {
+	for _, f := range failures {
+		if cause := f.Error.Err(); w.hooks.mayRetry(cause, repeats) {
+			again = append(again, int32(f.Index))
+			err = w.hooks.retrying(ctx, artifact.PhaseProcess, w.step.Schema, in.batch.Slice(f.Index, f.Index+1), cause)
+		} else {
+			err = w.fail(in.origin(f.Index), artifact.PhaseProcess, cause)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return again, nil
+}
+
 // blame finds the records behind an error of a whole batch, by halving.
 func (w *work) blame(ctx context.Context, in rows, repeats int, pieces *[]rows, err error) error {
 	n := in.batch.Len()
@@ -67,9 +80,9 @@ func (w *work) blame(ctx context.Context, in rows, repeats int, pieces *[]rows, 
 	case !fault.Any.Has(err):
 		return err
 	case n == 1:
-		return w.fail(in.origin(0), PhaseProcess, err)
+		return w.fail(in.origin(0), artifact.PhaseProcess, err)
 	case w.step.fateOf(err) == fatal:
-		return w.fail(in.origin(0), PhaseProcess, fmt.Errorf("in the %d records that start here: %w", n, err))
+		return w.fail(in.origin(0), artifact.PhaseProcess, fmt.Errorf("in the %d records that start here: %w", n, err))
 	}
 	if err := w.processRows(ctx, in.slice(0, n/2), repeats, pieces); err != nil {
 		return err

@@ -1,12 +1,14 @@
 package chunk
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/executioncontext"
 )
 
@@ -18,6 +20,9 @@ type Processor struct {
 	processor artifact.Processor // nil if the step has none
 	writer    artifact.Writer
 	traits    artifact.Traits
+	output    record.Schema // of what the writer is given
+	hooks     *attendants
+	endHooks  func() error // nil unless the hooks are its own
 
 	mu          sync.Mutex
 	reader      artifact.Reader // made for the first raw cut, only to decode
@@ -26,7 +31,7 @@ type Processor struct {
 
 // NewProcessor makes and binds a partition's processor and writer.
 func NewProcessor(ctx context.Context, step *Step, partition Partition) (*Processor, error) {
-	p := &Processor{step: step, partition: partition}
+	p := &Processor{step: step, partition: partition, hooks: &attendants{step: step}}
 	if err := guard(func() error { return p.bind(ctx) }); err != nil {
 		closeInto(&err, p)
 		return nil, err
@@ -34,10 +39,16 @@ func NewProcessor(ctx context.Context, step *Step, partition Partition) (*Proces
 	return p, nil
 }
 
+// Listen gives the processor listeners of its own, for a slave that is sent chunks.
+func (p *Processor) Listen(ctx context.Context) (err error) {
+	p.hooks, p.endHooks, err = p.step.attend(ctx, p.partition)
+	return err
+}
+
 // BindError is an artifact's refusal of the records that it would be given, or
 // its failure to look at its target.
 type BindError struct {
-	Phase Phase
+	Phase artifact.Phase
 	Err   error
 }
 
@@ -52,14 +63,15 @@ func (p *Processor) bind(ctx context.Context) error {
 	}
 	if p.processor != nil {
 		if setup.Schema, err = p.processor.Bind(ctx, setup.Schema); err != nil {
-			return &BindError{PhaseProcess, err}
+			return &BindError{artifact.PhaseProcess, err}
 		}
 	}
+	p.output = setup.Schema
 	if p.writer, err = p.step.Artifacts.Writer(ctx, p.partition.Values); err != nil {
 		return err
 	}
 	if p.traits, err = p.writer.Bind(ctx, setup); err != nil {
-		return &BindError{PhaseWrite, err}
+		return &BindError{artifact.PhaseWrite, err}
 	}
 	p.traits.Independent = (p.traits.Independent || p.step.Independent) && !p.traits.Stateful
 	if GuaranteeOf(p.writer) == "" {
@@ -86,7 +98,7 @@ func (p *Processor) NeedsCommit() bool {
 func (p *Processor) Prepare(ctx context.Context, chunk Chunk) (Prepared, error) {
 	start := time.Now()
 	w := &work{Processor: p, chunk: chunk}
-	err := guard(func() error {
+	err := w.inTime(ctx, func(ctx context.Context) error {
 		if err := w.decode(ctx); err != nil {
 			return err
 		}
@@ -102,7 +114,7 @@ func (p *Processor) Prepare(ctx context.Context, chunk Chunk) (Prepared, error) 
 func (p *Processor) park(ctx context.Context, chunk Chunk, reason error) (Prepared, error) {
 	w := &work{Processor: p, chunk: chunk}
 	for index := range chunk.Cut.Count {
-		w.failures = append(w.failures, failure{index: index, phase: PhaseProcess, err: reason, fate: parked})
+		w.failures = append(w.failures, failure{index: index, phase: artifact.PhaseProcess, err: reason, fate: parked})
 	}
 	return w.conclude(ctx, time.Now(), nil)
 }
@@ -119,10 +131,12 @@ func (p *Processor) decoder(ctx context.Context) (artifact.Decoder, error) {
 	}
 	decoder, ok := p.reader.(artifact.Decoder)
 	if !ok {
-		return nil, fault.Fatal.Errorf("the reader returned raw records, but is not a Decoder")
+		return nil, errNoDecoder
 	}
 	return decoder, nil
 }
+
+var errNoDecoder = fault.Fatal.Errorf("the reader returned raw records, but is not a Decoder")
 
 // openPlain opens a plain writer, unless that has been done.
 func (p *Processor) openPlain(ctx context.Context, w artifact.PlainWriter, state executioncontext.Context) error {
@@ -141,6 +155,9 @@ func (p *Processor) Close() (err error) {
 	closeInto(&err, p.writer)
 	closeInto(&err, p.processor)
 	closeInto(&err, p.reader)
+	if p.endHooks != nil {
+		err = cmp.Or(err, p.endHooks())
+	}
 	return err
 }
 
@@ -151,6 +168,8 @@ type Guarantee string
 const (
 	ExactlyOnce Guarantee = "exactly once"
 	AtLeastOnce Guarantee = "at least once"
+	// RunsAgain is a batchlet's.
+	RunsAgain Guarantee = "runs again after a crash"
 )
 
 // GuaranteeOf returns a writer's guarantee, which needs no Bind.

@@ -1,6 +1,7 @@
 package chunk
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -17,7 +18,15 @@ import (
 type Provider struct {
 	step   *Step
 	reader artifact.Reader
+	hooks  *attendants
 	next   int64
+	ahead  *reading // read already, and to be returned next
+}
+
+// reading is what one call of the reader has come to.
+type reading struct {
+	cut artifact.Cut
+	err error
 }
 
 // OpenProvider opens a partition's reader at a checkpoint.
@@ -35,35 +44,60 @@ func OpenProvider(ctx context.Context, step *Step, partition Partition, at Check
 		closeInto(&err, reader)
 		return nil, err
 	}
-	return &Provider{step: step, reader: reader, next: at.Counts.Read}, nil
+	return &Provider{step: step, reader: reader, hooks: &attendants{step: step}, next: at.Counts.Read}, nil
 }
 
 // Next returns the next chunk. With io.EOF it returns one of no records, whose
 // cut may tell of what followed the last record.
-func (p *Provider) Next(ctx context.Context) (Chunk, error) {
-	chunk := Chunk{First: p.next}
+func (p *Provider) Next(ctx context.Context) (chunk Chunk, err error) {
+	chunk.First, chunk.Timeout = p.next, p.step.Timeout
+	limit := p.step.limit()
+	if p.hooks.Has(artifact.AskCheckpoint) && p.ahead == nil {
+		chunk.Cut, err = p.gather(ctx)
+	} else {
+		chunk.Cut, err = p.read(ctx, limit)
+		// A chunk that is short of its stated size may have met the end.
+		if err == nil && chunk.Cut.Count < p.step.Size && p.step.TimeLimit == 0 {
+			cut, err := p.read(ctx, limit)
+			p.ahead = &reading{cut, err}
+		}
+	}
+	p.next += int64(chunk.Cut.Count)
+	chunk.Last = p.ahead != nil && p.ahead.err == io.EOF //nolint:errorlint // the provider's own
+	return chunk, err
+}
+
+// read calls the reader, with the retries that need no rollback.
+func (p *Provider) read(ctx context.Context, limit artifact.Limit) (cut artifact.Cut, err error) {
+	if ahead := p.ahead; ahead != nil {
+		p.ahead = nil
+		return ahead.cut, ahead.err
+	}
 	for repeats := 0; ; repeats++ {
 		err := guard(func() (err error) {
-			chunk.Cut, err = p.reader.Next(ctx, p.step.limit())
+			cut, err = p.reader.Next(ctx, limit)
 			return err
 		})
 		switch {
-		case err == nil && chunk.Cut.Count < 1:
-			return chunk, fault.Fatal.Errorf("the reader returned no record and no error")
-		case err == nil:
-			p.next += int64(chunk.Cut.Count)
-			return chunk, nil
-		case err == io.EOF && chunk.Cut.Count > 0: //nolint:errorlint // as below
-			return chunk, fault.Fatal.Errorf("the reader returned records together with io.EOF")
-		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a broken connection, and must not pass for the end
-			return chunk, io.EOF
-		case !p.step.Retry.InPlace(err):
-			return chunk, &redo{fmt.Errorf("read: %w", err)}
-		case !p.step.Retry.Allows(err, repeats):
-			return chunk, fmt.Errorf("read: %w", err)
+		case err == nil && cut.Count < 1:
+			return cut, fault.Fatal.Errorf("the reader returned no record and no error")
+		case err == io.EOF && cut.Count > 0: //nolint:errorlint // as below
+			return cut, fault.Fatal.Errorf("the reader returned records together with io.EOF")
+		case err == nil || err == io.EOF: //nolint:errorlint // a wrapped EOF is a broken connection, and must not pass for the end
+			return cut, err
+		case ctx.Err() == nil:
+			if err := p.hooks.Tell(ctx, artifact.Event{Moment: artifact.Read, Schema: p.step.Schema, Err: err}); err != nil {
+				return cut, err
+			}
 		}
-		if err := p.step.Retry.Pause(ctx, repeats); err != nil {
-			return chunk, err
+		if !p.step.Retry.InPlace(err) {
+			return cut, &redo{fmt.Errorf("read: %w", err), artifact.PhaseRead}
+		}
+		if !p.hooks.mayRetry(err, repeats) {
+			return cut, fmt.Errorf("read: %w", err)
+		}
+		if err := cmp.Or(p.hooks.retrying(ctx, artifact.PhaseRead, nil, nil, err), p.step.Retry.Pause(ctx, repeats)); err != nil {
+			return cut, err
 		}
 	}
 }
@@ -73,7 +107,10 @@ func (p *Provider) Close() error { return artifact.Close(p.reader) }
 
 // redo is an error that, if the job retries its class, is retried by starting
 // the lane again from its checkpoint.
-type redo struct{ error }
+type redo struct {
+	error
+	phase artifact.Phase
+}
 
 func (e *redo) Unwrap() error { return e.error }
 
@@ -90,13 +127,16 @@ const (
 )
 
 func (s *Step) limit() artifact.Limit {
-	if s.Size > 0 {
-		return artifact.Limit{Records: s.Size, Bytes: sizedChunkBytes}
+	switch {
+	case s.Size == 0:
+		return artifact.Limit{Records: s.sizer.size(), Bytes: chunkBytes, Time: s.TimeLimit}
+	case s.TimeLimit > 0:
+		return artifact.Limit{Records: min(s.Size, s.sizer.size()), Bytes: sizedChunkBytes, Time: s.TimeLimit}
 	}
-	return artifact.Limit{Records: s.sizer.size(), Bytes: chunkBytes}
+	return artifact.Limit{Records: s.Size, Bytes: sizedChunkBytes}
 }
 
-// sizer learns how many records make chunkTime of work. Chunk sizes never
+// sizer learns how many records take a chunk's time. Chunk sizes never
 // affect a result, so racing updates need no more than atomicity. It is a
 // plain integer so that a Step can be copied before it runs.
 type sizer struct{ records int32 } //nolint:modernize // an atomic.Int32 must not be copied
@@ -108,10 +148,10 @@ func (s *sizer) size() int {
 	return firstChunk
 }
 
-func (s *sizer) observe(records int, took time.Duration) {
-	fits := float64(records) * float64(chunkTime) / float64(max(took, 1))
+func (s *sizer) observe(records int, took, goal time.Duration) {
+	fits := float64(records) * float64(goal) / float64(max(took, 1))
 	size := math.Min(fits, float64(records)*chunkGrowth)
-	if took < chunkTime {
+	if took < goal {
 		// A short chunk that was quick is no evidence against a larger size.
 		size = math.Max(size, float64(atomic.LoadInt32(&s.records)))
 	}

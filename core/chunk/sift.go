@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/record"
 )
 
 var (
@@ -19,7 +21,8 @@ var (
 // those that the writer refuses. It serves all three kinds of writer.
 type sifter struct {
 	*work
-	write func(start, end int) error
+	// write is given the live records from start on.
+	write func(start int, batch record.Batch) error
 	skips int64 // left to the lane
 	// keepsPrefix means that a failed write has kept the records before the one it names.
 	keepsPrefix bool
@@ -46,7 +49,7 @@ func (s *sifter) pause(ctx context.Context) error {
 
 func (s *sifter) sift(ctx context.Context, start, end int) error {
 	for start < end {
-		err := guard(func() error { return s.write(start, end) })
+		err := s.callWriter(ctx, start, end, func(batch record.Batch) error { return s.write(start, batch) })
 		if !fault.Any.Has(err) {
 			return err
 		}
@@ -55,7 +58,10 @@ func (s *sifter) sift(ctx context.Context, start, end int) error {
 			start, item, s.repeats = start+item, 0, 0
 		}
 		switch {
-		case s.step.Retry.Allows(err, s.repeats):
+		case s.hooks.mayRetry(err, s.repeats):
+			if err := s.hooks.retrying(ctx, artifact.PhaseWrite, s.output, s.live.batch.Slice(start, end), err); err != nil {
+				return err
+			}
 			if s.rollsBack && !s.step.Retry.InPlace(err) {
 				return errRollBack
 			}
@@ -98,7 +104,7 @@ func (s *sifter) worthFinding(err error) bool {
 }
 
 func (s *sifter) refuse(row int, err error) error {
-	if err := s.fail(s.live.origin(row), PhaseWrite, err); err != nil {
+	if err := s.fail(s.live.origin(row), artifact.PhaseWrite, err); err != nil {
 		return err
 	}
 	if !s.rollsBack {

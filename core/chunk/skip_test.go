@@ -18,7 +18,7 @@ func TestMixedErrorsInOneChunkAreEachRejectedOnce(t *testing.T) {
 		r.Input, r.Step.Template.Size, r.Step.Template.Park = ".wwrfpb.WP.", 11, true
 		e := r.Run()
 		r.Exact(e)
-		et.Equal(t, "commits", e.Counts().Commits, 1)
+		et.Equal(t, "commits", e.Counts().Commits, 2) // the second is the end of the input
 		var got []string
 		for _, p := range r.Backlog() {
 			got = append(got, fmt.Sprintf("%d %s %s %s parked=%t", p.Record, p.Origin.Place, p.Phase, p.Class, p.Parked))

@@ -1,6 +1,7 @@
 package chunk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/executioncontext"
 )
 
@@ -36,7 +38,7 @@ func (w *work) stageAhead(ctx context.Context) error {
 	w.dropDoomed(w.step.Skip.Limit)
 	err := w.begin(ctx, writer, true)
 	if err == nil && w.live.batch.Len() > 0 {
-		err = guard(func() error { return w.tx.Write(ctx, w.live.batch) })
+		err = w.callWriter(ctx, 0, w.live.batch.Len(), func(batch record.Batch) error { return w.tx.Write(ctx, batch) })
 	}
 	if w.contribution.Staged = err == nil; err != nil {
 		w.rollback()
@@ -46,7 +48,7 @@ func (w *work) stageAhead(ctx context.Context) error {
 
 func (w *work) Settle(ctx context.Context, turn Turn) error {
 	start := time.Now()
-	_, err := w.conclude(ctx, start, guard(func() error { return w.stage(ctx, turn) }))
+	_, err := w.conclude(ctx, start, w.inTime(ctx, func(ctx context.Context) error { return w.stage(ctx, turn) }))
 	return err
 }
 
@@ -76,17 +78,17 @@ func (w *work) stage(ctx context.Context, turn Turn) error {
 }
 
 func (w *work) stageFile(ctx context.Context, writer artifact.FileWriter, turn Turn) error {
-	w.output, _ = outputs.Get().(*[]byte)
-	*w.output = (*w.output)[:0]
-	s := sifter{work: w, skips: turn.Skips, write: func(start, end int) error {
-		encoded, err := writer.Encode(ctx, *w.output, w.live.batch.Slice(start, end))
+	w.encoded, _ = outputs.Get().(*[]byte)
+	*w.encoded = (*w.encoded)[:0]
+	s := sifter{work: w, skips: turn.Skips, write: func(_ int, batch record.Batch) error {
+		encoded, err := writer.Encode(ctx, *w.encoded, batch)
 		if err == nil {
-			*w.output = encoded
+			*w.encoded = encoded
 		}
 		return err
 	}}
 	err := s.run(ctx)
-	w.contribution.Output = *w.output
+	w.contribution.Output = *w.encoded
 	return err
 }
 
@@ -98,8 +100,8 @@ func (w *work) stagePlain(ctx context.Context, writer artifact.PlainWriter, turn
 	for row := range keys {
 		keys[row] = fmt.Sprintf("%s-%d-%d", w.step.Key, w.partition.Index, w.chunk.First+int64(w.live.origin(row)))
 	}
-	s := sifter{work: w, skips: turn.Skips, keepsPrefix: true, write: func(start, end int) error {
-		return writer.Write(ctx, w.live.batch.Slice(start, end), keys[start:end:end])
+	s := sifter{work: w, skips: turn.Skips, keepsPrefix: true, write: func(start int, batch record.Batch) error {
+		return writer.Write(ctx, batch, slices.Clip(keys[start:start+batch.Len()]))
 	}}
 	err := s.run(ctx)
 	if err == nil && w.traits.Stateful {
@@ -109,8 +111,8 @@ func (w *work) stagePlain(ctx context.Context, writer artifact.PlainWriter, turn
 }
 
 func (w *work) stageTx(ctx context.Context, writer artifact.TxWriter, turn Turn) error {
-	s := sifter{work: w, skips: turn.Skips, rollsBack: true, write: func(start, end int) error {
-		err := guard(func() error { return w.tx.Write(ctx, w.live.batch.Slice(start, end)) })
+	s := sifter{work: w, skips: turn.Skips, rollsBack: true, write: func(_ int, batch record.Batch) error {
+		err := guard(func() error { return w.tx.Write(ctx, batch) })
 		if fault.Panic.Has(err) {
 			return fault.Fatal.Wrap(err) // the write is not undone, so sifting could double records
 		}
@@ -120,14 +122,15 @@ func (w *work) stageTx(ctx context.Context, writer artifact.TxWriter, turn Turn)
 		err := w.begin(ctx, writer, turn.Impatient)
 		if err == nil {
 			err = s.run(ctx)
-		} else if w.step.Retry.Allows(err, s.repeats) {
-			err = errRollBack
+		} else if w.hooks.mayRetry(err, s.repeats) {
+			err = cmp.Or(w.hooks.retrying(ctx, artifact.PhaseWrite, w.output, w.live.batch, err), errRollBack)
 		}
 		if !errors.Is(err, errRollBack) {
 			return err
 		}
 		w.rollback()
-		w.failures = slices.DeleteFunc(w.failures, func(f failure) bool { return f.phase == PhaseWrite })
+		w.rollbacks++
+		w.failures = slices.DeleteFunc(w.failures, func(f failure) bool { return f.phase == artifact.PhaseWrite })
 		if err := s.pause(ctx); err != nil {
 			return err
 		}
@@ -165,8 +168,8 @@ func (w *work) rollback() {
 
 func (w *work) Release() {
 	w.rollback()
-	if w.output != nil {
-		outputs.Put(w.output)
-		w.output, w.contribution.Output = nil, nil
+	if w.encoded != nil {
+		outputs.Put(w.encoded)
+		w.encoded, w.contribution.Output = nil, nil
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
@@ -51,6 +52,18 @@ type Step struct {
 	Round int `msgpack:"round"`
 	// Late is artifact.Setup.Late.
 	Late bool `msgpack:"late"`
+	// TimeLimit, unless 0, is the time that a chunk should take at most, and
+	// Timeout the time after which the work on one fails the step.
+	TimeLimit time.Duration `msgpack:"timeLimit"`
+	Timeout   time.Duration `msgpack:"timeout"`
+	// Batchlet means that each lane runs a batchlet, and has no chunks.
+	Batchlet bool `msgpack:"batchlet"`
+
+	// JobState and State are the job's and the step's contexts as the lanes began.
+	JobState artifact.State `msgpack:"jobState"`
+	State    artifact.State `msgpack:"state"`
+	// Hooks, unless nil, serves the step's only lane in place of its own.
+	Hooks *artifact.Hooks `msgpack:"-"`
 
 	// Definition is what a slave's [Factory] makes Artifacts from.
 	Definition []byte    `msgpack:"definition"`
@@ -74,6 +87,8 @@ type Artifacts interface {
 	// Processor returns nil if the step has none.
 	Processor(ctx context.Context, partition executioncontext.Context) (artifact.Processor, error)
 	Writer(ctx context.Context, partition executioncontext.Context) (artifact.Writer, error)
+	// Hooks returns a lane's: its batchlet, listeners, checkpoint algorithm and collector.
+	Hooks(ctx context.Context, partition executioncontext.Context) (artifact.Hooks, error)
 }
 
 // Factory is how a slave, which has no job file, builds a step.

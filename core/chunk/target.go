@@ -29,8 +29,7 @@ func newTarget(p *Processor, owner artifact.Owner, journal Journal) target {
 	case artifact.FileWriter:
 		return &fileTarget{processor: p, owner: owner, journal: journal}
 	default:
-		plain, _ := writer.(artifact.PlainWriter) // Bind refused any other
-		return &plainTarget{processor: p, writer: plain, journal: journal}
+		return &plainTarget{journal}
 	}
 }
 
@@ -83,7 +82,7 @@ func (t *txTarget) close(ctx context.Context, at *Checkpoint) error {
 		err = t.commit(ctx, last, at.Counts.Read, at)
 	}
 	if err != nil {
-		return &redo{fmt.Errorf("commit: %w", err)}
+		return &redo{fmt.Errorf("commit: %w", err), artifact.PhaseWrite}
 	}
 	return nil
 }
@@ -132,17 +131,10 @@ func (t *fileTarget) close(_ context.Context, at *Checkpoint) error {
 }
 
 // plainTarget saves a checkpoint after each chunk.
-type plainTarget struct {
-	processor *Processor
-	writer    artifact.PlainWriter
-	journal   Journal
-}
+type plainTarget struct{ journal Journal }
 
-func (t *plainTarget) claim(ctx context.Context, saved Checkpoint) (Checkpoint, error) {
-	if saved.Done {
-		return saved, nil
-	}
-	return saved, t.processor.openPlain(ctx, t.writer, saved.Writer)
+func (t *plainTarget) claim(_ context.Context, saved Checkpoint) (Checkpoint, error) {
+	return saved, nil
 }
 
 func (t *plainTarget) commit(ctx context.Context, chunk Prepared, _ int64, next *Checkpoint) error {

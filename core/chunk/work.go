@@ -18,12 +18,15 @@ type work struct {
 	*Processor
 	chunk Chunk
 
-	live     rows      // the records that are still on their way to the writer
-	failures []failure // of the others that were not filtered, in any order
-	retries  int64
+	live      rows      // the records that are still on their way to the writer
+	failures  []failure // of the others that were not filtered, in any order
+	retries   int64
+	rollbacks int64
+	// decoded is kept only for listeners that wait for skips.
+	decoded rows
 
 	tx           artifact.Tx
-	output       *[]byte
+	encoded      *[]byte
 	contribution StepContribution
 }
 
@@ -68,7 +71,7 @@ func (r rows) slice(start, end int) rows {
 // failure is a record's final error.
 type failure struct {
 	index int // in the cut
-	phase Phase
+	phase artifact.Phase
 	err   error
 	fate  fate
 }
@@ -92,7 +95,7 @@ func (s *Step) fateOf(err error) fate {
 }
 
 // fail notes a record's error. It returns the error if that is no fault of the record.
-func (w *work) fail(index int, phase Phase, err error) error {
+func (w *work) fail(index int, phase artifact.Phase, err error) error {
 	if fault.Interrupted.Has(err) || fault.Contention.Has(err) {
 		return err
 	}
@@ -149,6 +152,9 @@ func (w *work) decode(ctx context.Context) error {
 	if found := w.live.batch.Len() + len(bad); found != cut.Count {
 		return fault.Fatal.Errorf("%s: %d records were cut, but %d decoded", placeOf(w.partition, w.chunk.First), cut.Count, found)
 	}
+	if err := w.hooks.Tell(ctx, artifact.Event{Moment: artifact.Read, Schema: w.step.Schema, Batch: w.live.batch, Failures: bad, End: w.chunk.Last}); err != nil {
+		return err
+	}
 	if len(bad) == 0 {
 		return nil
 	}
@@ -158,7 +164,7 @@ func (w *work) decode(ctx context.Context) error {
 			w.live.origins = append(w.live.origins, int32(index))
 			continue
 		}
-		if err := w.fail(index, PhaseRead, bad[0].Error.Err()); err != nil {
+		if err := w.fail(index, artifact.PhaseRead, bad[0].Error.Err()); err != nil {
 			return err
 		}
 		bad = bad[1:]
@@ -168,6 +174,23 @@ func (w *work) decode(ctx context.Context) error {
 	}
 	w.dropDoomed(w.step.Skip.Limit)
 	return nil
+}
+
+// TimedOut is the class of the error of a chunk that took longer than it may.
+var TimedOut = fault.Fatal.Sub("chunk-timeout")
+
+// inTime does part of the work within what is left of the chunk's timeout.
+func (w *work) inTime(ctx context.Context, part func(context.Context) error) error {
+	if w.chunk.Timeout == 0 {
+		return guard(func() error { return part(ctx) })
+	}
+	late := TimedOut.Errorf("the chunk that starts at %s has taken longer than its timeout of %s", placeOf(w.partition, w.chunk.First), w.chunk.Timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, w.chunk.Timeout-w.contribution.Took, late)
+	defer cancel()
+	if err := guard(func() error { return part(ctx) }); !errors.Is(context.Cause(ctx), late) {
+		return err
+	}
+	return late
 }
 
 // conclude brings the contribution up to date, or releases the chunk.
@@ -184,7 +207,7 @@ func (w *work) conclude(ctx context.Context, start time.Time, err error) (Prepar
 	}
 	w.contribution.Took += time.Since(start)
 	if w.contribution.Staged {
-		w.live, w.chunk.Cut = rows{}, artifact.Cut{} // only the commit is left
+		w.live, w.decoded, w.chunk.Cut = rows{}, rows{}, artifact.Cut{} // only the commit is left
 	}
 	return w, nil
 }
@@ -203,13 +226,15 @@ func (w *work) account(ctx context.Context) error {
 		return fmt.Errorf("locate a bad record: %w", errors.Join(err, failures[0].err))
 	}
 	cut := &w.chunk.Cut
-	c.Counts = Counts{Read: int64(cut.Count), Written: int64(w.live.batch.Len()), Ignored: int64(cut.Ignored), Commits: 1, Retries: w.retries}
+	c.Counts = Counts{Read: int64(cut.Count), Written: int64(w.live.batch.Len()), Ignored: int64(cut.Ignored), Commits: 1, Retries: w.retries, Rollbacks: w.rollbacks}
 	for i, f := range failures {
 		if f.fate == fatal {
 			c.Failure = fault.Export(fmt.Errorf("%s: %w", origins[i].Place, f.err))
 			return nil
 		}
-		c.Counts.reject(f)
+		if c.Counts.reject(f); w.hooks.Has(artifact.Skip) {
+			c.Rejected = append(c.Rejected, Rejected{w.recordOf(f), fault.Export(f.err)})
+		}
 		c.Rejects = append(c.Rejects, Reject{
 			Record: w.chunk.First + int64(f.index), Origin: origins[i],
 			Phase: f.phase, Class: fault.ClassOf(f.err).Name(), Reason: f.err.Error(), Parked: f.fate == parked,
@@ -219,16 +244,29 @@ func (w *work) account(ctx context.Context) error {
 	return nil
 }
 
+// recordOf returns a failed record as it entered its phase, if it could be read.
+func (w *work) recordOf(f failure) record.Batch {
+	from := w.decoded
+	if f.phase == artifact.PhaseWrite {
+		from = w.live
+	}
+	row := sort.Search(from.batch.Len(), func(row int) bool { return from.origin(row) >= f.index })
+	if row == from.batch.Len() || from.origin(row) != f.index {
+		return nil
+	}
+	return from.batch.Slice(row, row+1)
+}
+
 func (c *Counts) reject(f failure) {
-	if f.phase == PhaseWrite {
+	if f.phase == artifact.PhaseWrite {
 		c.Written--
 	}
 	switch {
 	case f.fate == parked:
 		c.Parked++
-	case f.phase == PhaseRead:
+	case f.phase == artifact.PhaseRead:
 		c.ReadSkips++
-	case f.phase == PhaseProcess:
+	case f.phase == artifact.PhaseProcess:
 		c.ProcessSkips++
 	default:
 		c.WriteSkips++

@@ -54,6 +54,10 @@ type Retry struct {
 	// NoRollback names the classes for which the failed call is repeated in
 	// place: a write in the same transaction, a read without reopening.
 	NoRollback []string `msgpack:"noRollback"`
+	// Total makes Limit count all the repeats of one run of a lane together.
+	Total bool `msgpack:"total,omitempty"`
+	// ThenSkip skips an error that can be skipped, once it has been retried.
+	ThenSkip bool `msgpack:"thenSkip,omitempty"`
 }
 
 // Allows reports whether a call that was repeated so many times and failed

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
@@ -147,7 +148,7 @@ func (r *reader[T]) Next(ctx context.Context, limit artifact.Limit) (artifact.Cu
 
 // fill reads until the cut has reached the limit or an error is held.
 func (r *reader[T]) fill(ctx context.Context, limit artifact.Limit) {
-	cut := &r.cut
+	cut, start := &r.cut, time.Now()
 	if cut.Batch == nil {
 		cut.Batch = record.NewBatch(r.layout.Schema(), min(limit.Records, readStep))
 	}
@@ -158,7 +159,8 @@ func (r *reader[T]) fill(ctx context.Context, limit artifact.Limit) {
 			r.refuse(r.held, bad.origin)
 			r.held = nil
 		}
-		if r.held != nil || cut.Count >= limit.Records || builtSize(cut.Batch) >= limit.Bytes {
+		late := limit.Time > 0 && cut.Count > 0 && time.Since(start) >= limit.Time
+		if r.held != nil || cut.Count >= limit.Records || builtSize(cut.Batch) >= limit.Bytes || late {
 			return
 		}
 		var items []T

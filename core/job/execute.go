@@ -1,19 +1,17 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
-	"time"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 )
-
-// progressInterval is how often a running step's progress is stored.
-const progressInterval = time.Second
 
 // launch runs the execution that next proposes. Of all processes that propose
 // the same one, one gets it, and the others ask next again.
@@ -29,6 +27,10 @@ func (o *Operator) launch(ctx context.Context, job Job, next func() (Execution, 
 			return Execution{}, err
 		}
 		e.Call, e.Owner = job.Call, owner
+		restartAt := e.RestartAt
+		if job.Rules == JSR352 { // there it holds for one restart only
+			e.RestartAt = ""
+		}
 		id, err := o.Repository.Launch(ctx, e)
 		if errors.Is(err, ErrConflict) {
 			continue
@@ -36,7 +38,7 @@ func (o *Operator) launch(ctx context.Context, job Job, next func() (Execution, 
 		if err != nil {
 			return Execution{}, err
 		}
-		return o.execute(ctx, id, job)
+		return o.execute(ctx, id, job, restartAt)
 	}
 }
 
@@ -45,8 +47,12 @@ func (o *Operator) admit(ctx context.Context, next Execution, job Job) error {
 	if next.Name != job.Name {
 		return &ChangedError{fmt.Errorf("the instance is one of job %s, and the file now holds job %s", next.Name, job.Name)}
 	}
+	if job.NotRestartable && next.Round == 0 {
+		return &RefusedError{next, fmt.Sprintf("job %s is not restartable; to start over, run it with --new", job.Name)}
+	}
+	steps := slices.Collect(job.Flow.Steps())
 	for _, begun := range next.Steps {
-		kept := slices.ContainsFunc(job.Steps, func(s Step) bool { return s.Name() == begun.Name })
+		kept := slices.ContainsFunc(steps, func(s Item) bool { return s.Name == begun.Name })
 		if !kept && begun.Counts.Read > 0 {
 			return &ChangedError{fmt.Errorf("step %s has read %d records, and the job no longer has it; "+
 				"restore that name, or start over with --new", begun.Name, begun.Counts.Read)}
@@ -60,13 +66,16 @@ func (o *Operator) admit(ctx context.Context, next Execution, job Job) error {
 	})
 }
 
-func (o *Operator) execute(ctx context.Context, id int64, job Job) (e Execution, err error) {
+func (o *Operator) execute(ctx context.Context, id int64, job Job, restartAt string) (e Execution, err error) {
 	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
 	if e, err = o.Repository.Execution(lasting, id); err != nil {
 		return e, err
 	}
 	artifact.Logger(ctx).Info("started", "job", job.Name, "execution", id)
+	if o.Launched != nil {
+		o.Launched(e)
+	}
 
 	running, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -75,79 +84,59 @@ func (o *Operator) execute(ctx context.Context, id int64, job Job) (e Execution,
 	defer holder.Wait()
 	defer end()
 
-	for position, step := range job.Steps {
-		if err = o.runStep(running, e, position, step); err != nil {
-			err = fmt.Errorf("step %s: %w", step.Name(), err)
-			break
-		}
+	w := &walk{Operator: o, job: job, execution: e, last: map[string]StepExecution{}, arrived: map[string]bool{}}
+	for _, step := range e.Steps {
+		w.last[step.Name] = step
 	}
+	outcome := w.perform(running, restartAt)
 	closing, cancelClosing := context.WithTimeout(lasting, writeTimeout)
 	defer cancelClosing()
 	// ErrNotOwner means that the record has an end already: that of this very
 	// call, whose answer was lost, or a successor's. Either is the truth.
-	endErr := chunk.Persist(closing, func() error { return o.Repository.End(closing, id, OutcomeOf(err)) })
+	endErr := chunk.Persist(closing, func() error { return o.Repository.End(closing, id, outcome) })
 	if endErr != nil && !errors.Is(endErr, ErrNotOwner) {
-		return e, errors.Join(err, fmt.Errorf("record the end of execution %d: %w", id, endErr))
+		return e, fmt.Errorf("record that execution %d has ended as %s: %w", id, strings.TrimSpace(string(outcome.Status)+" "+outcome.ReasonText), endErr)
 	}
 	return o.Repository.Execution(closing, id)
 }
 
-func (o *Operator) runStep(ctx context.Context, e Execution, position int, step Step) error {
-	ledger, err := OpenLedger(context.WithoutCancel(ctx), o.Repository, e, step.Name())
-	if err != nil {
-		return err
+// perform runs the job between its listeners.
+func (w *walk) perform(ctx context.Context, restartAt string) Outcome {
+	e, job := w.execution, w.job
+	own := artifact.NewContext(artifact.State{Name: job.Name, ID: e.ID, Instance: e.Instance, Properties: job.Properties.Public, Status: string(Started)}, job.Properties.Secret)
+	ctx = artifact.WithJob(ctx, own)
+	if e.Round > 0 {
+		return OutcomeOf(w.rerun(ctx))
 	}
-	if ledger.finished() && slices.ContainsFunc(e.Steps, func(s StepExecution) bool { return s.Name == step.Name() && s.Status == Completed }) {
-		return nil
-	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	ledger.change(func() {
-		ledger.step.Position, ledger.step.Status, ledger.step.Started = position, Started, time.Now()
+	var end passage
+	err := WithHooks(ctx, job.Listeners, func(listeners artifact.Hooks) error {
+		return Surround(ctx, listeners, artifact.BeforeJob, artifact.AfterJob, own, func() error {
+			if len(job.Flow) > 0 {
+				end = w.flow(ctx, job.Flow, cmp.Or(restartAt, job.Flow[0].Name), w.before(ctx, restartAt))
+			}
+			if end.jobExit != "" {
+				own.SetExitStatus(end.jobExit)
+			}
+			return end.err
+		})
 	})
-
-	ctx, cancel := context.WithCancelCause(artifact.WithLogger(ctx, artifact.Logger(ctx).With("step", step.Name())))
-	defer cancel(nil)
-	if o.Watch != nil {
-		defer o.Watch(ctx, step.Name(), ledger.Progress)()
+	outcome := OutcomeOf(err)
+	switch outcome.ExitStatus = own.State().ExitStatus; outcome.Status {
+	case Completed:
+		w.tidy(ctx)
+	case Stopped:
+		outcome.RestartAt = end.restart
 	}
-	var storer sync.WaitGroup
-	storer.Go(func() { storeProgress(ctx, ledger, cancel) })
-	if err = step.Run(ctx, ledger); err != nil && ctx.Err() != nil && errors.Is(err, context.Canceled) {
-		err = context.Cause(ctx)
-	}
-	cancel(nil)
-	storer.Wait()
-
-	ledger.change(func() { ledger.step.Outcome, ledger.step.Ended = OutcomeOf(err), time.Now() })
-	if flushErr := ledger.Flush(ctx); flushErr != nil && OutcomeOf(err).Status != Failed {
-		return flushErr
-	}
-	return err
+	// A restart that fails must not send the next one back to the stop that it follows.
+	outcome.RestartAt = cmp.Or(outcome.RestartAt, e.RestartAt)
+	return outcome
 }
 
-// finished reports whether the step has nothing to do in the execution's round.
-func (l *Ledger) finished() bool {
-	return l.State().Clean && !l.NeedsRound()
-}
-
-// NeedsRound reports whether the execution is a rerun that has yet to plan the
-// work that this step has left.
-func (l *Ledger) NeedsRound() bool {
-	state, p := l.State(), l.Progress()
-	return state.Complete && state.Round < l.round && p.Counts.Skipped()+p.Counts.Parked+int64(p.Lanes.Parked) > 0
-}
-
-func storeProgress(ctx context.Context, ledger *Ledger, fail context.CancelCauseFunc) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(progressInterval):
-		}
-		if err := ledger.Flush(ctx); err != nil {
-			fail(err)
-		}
+// before hands on the data of the steps that a restart in mid-job will not pass,
+// and returns the last of them.
+func (w *walk) before(ctx context.Context, restartAt string) (steps []artifact.State) {
+	for i := 0; restartAt != "" && i < len(w.execution.Steps); i++ {
+		steps = w.pass(ctx, w.execution.Steps[i]).steps
 	}
+	return steps
 }

@@ -10,13 +10,22 @@ import (
 	"context"
 	"time"
 
+	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
+	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/executioncontext"
 )
 
 // Job is a job with its parameters put in, ready to run.
 type Job struct {
 	Call
-	Steps []Step
+	Flow  Flow
+	Rules Rules
+	// NotRestartable refuses a second execution of an instance.
+	NotRestartable bool
+	Properties     Properties
+	// Listeners may be nil.
+	Listeners HookSource
 }
 
 // Call says which job is meant, and what it takes to load that job again.
@@ -70,6 +79,10 @@ type Outcome struct {
 	// ReasonCode is a word for programs, such as the name of an error's class.
 	ReasonCode string `msgpack:"reasonCode,omitempty"`
 	ReasonText string `msgpack:"reasonText,omitempty"`
+	// ExitStatus is what transitions match. An execution's is its status unless set.
+	ExitStatus string `msgpack:"exitStatus,omitempty"`
+	// RestartAt is the item at which an execution's successor begins, if not the first.
+	RestartAt string `msgpack:"restartAt,omitempty"`
 }
 
 // Execution is one attempt at an instance.
@@ -117,8 +130,8 @@ func (e Execution) HasParked() bool {
 // StepExecution is what one execution did with a step.
 type StepExecution struct {
 	Name string `msgpack:"name"`
-	// Position is the step's place in the job, from 0.
-	Position  int   `msgpack:"position"`
+	// Sequence counts the step executions of one execution, from 1.
+	Sequence  int   `msgpack:"sequence"`
 	Execution int64 `msgpack:"execution"`
 	Outcome   `msgpack:"outcome,noinline"`
 	Progress  `msgpack:"progress,noinline"`
@@ -126,6 +139,36 @@ type StepExecution struct {
 	Guarantee chunk.Guarantee `msgpack:"guarantee"`
 	Started   time.Time       `msgpack:"started"`
 	Ended     time.Time       `msgpack:"ended"`
+	// Starts counts the step's starts in the instance, this one included.
+	Starts int `msgpack:"starts"`
+	// Data is the step's persistent user data.
+	Data executioncontext.Context `msgpack:"data"`
+	// Before is what Counts was at the start.
+	Before chunk.Counts `msgpack:"before"`
+	// Rollbacks sums those of chunk.Result.
+	Rollbacks int64 `msgpack:"rollbacks,omitempty"`
+}
+
+// ID is unique in the repository.
+func (s StepExecution) ID() int64 { return s.Execution<<32 | int64(s.Sequence) }
+
+// Metrics covers this step execution alone.
+func (s StepExecution) Metrics() artifact.Metrics {
+	// A rerun takes records out of the skips, and a crash may take back what was counted.
+	c := s.Counts.Minus(s.Before)
+	return artifact.Metrics{
+		Read: max(c.Read-c.ReadSkips, 0), Write: max(c.Written, 0), Filter: max(c.Filtered, 0),
+		Commit: max(c.Commits, 0), Rollback: max(c.Rollbacks, 0) + s.Rollbacks,
+		ReadSkips: max(c.ReadSkips, 0), ProcessSkips: max(c.ProcessSkips, 0), WriteSkips: max(c.WriteSkips, 0),
+	}
+}
+
+func (s StepExecution) state(instance int64) artifact.State {
+	state := artifact.State{Name: s.Name, ID: s.ID(), Instance: instance, Status: string(s.Status), ExitStatus: s.ExitStatus, Data: s.Data, Metrics: s.Metrics()}
+	if s.ReasonText != "" {
+		state.Failure = &fault.Portable{Message: s.ReasonText}
+	}
+	return state
 }
 
 // Progress is how far a step has come, over all executions of its instance.

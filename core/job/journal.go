@@ -6,9 +6,11 @@ import (
 	"os"
 	"time"
 
+	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/outfile"
+	"github.com/millrace/millrace/executioncontext"
 )
 
 // epochBits is the room for one execution's epochs of a lane. An epoch starts
@@ -148,6 +150,14 @@ func (j *Journal) Save(ctx context.Context, checkpoint chunk.Checkpoint) error {
 	})
 }
 
+// Collect implements [chunk.Journal].
+func (j *Journal) Collect(_ context.Context, data executioncontext.Context) error {
+	if err := j.record(func(*lane) error { return nil }); err != nil {
+		return err
+	}
+	return j.ledger.Analyze(artifact.Event{Moment: artifact.AnalyzeData, Data: data})
+}
+
 // Report implements [chunk.Journal].
 func (j *Journal) Report(progress chunk.Progress) {
 	_ = j.record(func(l *lane) error { // news of a replaced run is void
@@ -162,7 +172,7 @@ func (j *Journal) End(result chunk.Result) { j.end(result, OutcomeOf(result.Err(
 
 // Lose ends a run from which no result will come.
 func (j *Journal) Lose(cause *chunk.LostError) {
-	j.end(chunk.Result{}, Outcome{Failed, "lost", cause.Reason}, 0)
+	j.end(chunk.Result{}, Outcome{Status: Failed, ReasonCode: "lost", ReasonText: cause.Reason}, 0)
 }
 
 // Park ends a settled lane for this round, with so many records left to a rerun.
@@ -191,6 +201,7 @@ func (j *Journal) end(result chunk.Result, outcome Outcome, parked int64) {
 			l.Counts = l.Checkpoint.Counts // what was not saved will be written again
 		}
 		l.Counts = l.Counts.Plus(chunk.Counts{Read: parked, Parked: parked})
+		j.ledger.step.Rollbacks += result.Rollbacks
 		l.Status, l.Reason, l.holder = outcome.Status, outcome.ReasonText, nil
 		if j.run.Number > 0 {
 			j.run.Ended, j.run.Outcome = time.Now(), outcome
@@ -208,7 +219,7 @@ func OutcomeOf(err error) Outcome {
 	case errors.Is(err, chunk.ErrStopped):
 		return Outcome{Status: Stopped}
 	}
-	return Outcome{Failed, fault.ClassOf(err).Name(), err.Error()}
+	return Outcome{Status: Failed, ReasonCode: fault.ClassOf(err).Name(), ReasonText: err.Error()}
 }
 
 // repositoryError makes err final: the lane must not start over for it.

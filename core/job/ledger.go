@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/executioncontext"
 )
@@ -29,6 +31,9 @@ type Ledger struct {
 	dirty   map[int]*lane
 	// made counts changes, and written is its value at the last write.
 	made, written int64
+
+	analyzing sync.Mutex
+	analyzer  func(artifact.Event) error
 
 	writing sync.Mutex
 	failure error // of a write; it ends the ledger
@@ -109,6 +114,60 @@ func (l *Ledger) Lanes() []Lane {
 	return lanes
 }
 
+// Pass returns the lanes of the current pass, which are all unless the job loops.
+func (l *Ledger) Pass() []Lane { return l.Lanes()[l.State().First:] }
+
+// NeedsRound reports whether the execution is a rerun that has yet to plan the
+// work that this step has left.
+func (l *Ledger) NeedsRound() bool {
+	state, p := l.State(), l.Progress()
+	return state.Complete && state.Round < l.round && p.Counts.Skipped()+p.Counts.Parked+int64(p.Lanes.Parked) > 0
+}
+
+func (l *Ledger) record() StepExecution {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	record := l.step
+	record.Progress = l.progress()
+	return record
+}
+
+// Metrics covers this execution of the step so far.
+func (l *Ledger) Metrics() artifact.Metrics { return l.record().Metrics() }
+
+// Reset forgets all that the step has done, so that it runs afresh.
+func (l *Ledger) Reset() {
+	l.change(func() {
+		l.pending.Drop, l.step.Before = l.state.Key, chunk.Counts{}
+		l.load(StepState{}, nil)
+	})
+}
+
+// loop opens another pass of a complete step.
+func (l *Ledger) loop() {
+	l.change(func() { l.state.Complete, l.state.Clean, l.state.First = false, false, len(l.lanes) })
+}
+
+// SetAnalyzer says whom [Ledger.Analyze] calls. It is set before any lane runs.
+func (l *Ledger) SetAnalyzer(analyzer func(artifact.Event) error) { l.analyzer = analyzer }
+
+// Analyze passes news of a partition to the step's analyzer, one call at a time.
+func (l *Ledger) Analyze(event artifact.Event) error {
+	if l.analyzer == nil {
+		return nil
+	}
+	l.analyzing.Lock()
+	defer l.analyzing.Unlock()
+	return l.analyzer(event)
+}
+
+// broken reports whether nothing more can be recorded.
+func (l *Ledger) broken() bool {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	return l.failure != nil
+}
+
 // Progress covers all rounds. Records that wait for this one count as parked.
 func (l *Ledger) Progress() Progress {
 	l.mu.Lock()
@@ -131,27 +190,32 @@ func (l *Ledger) Describe(mode string, guarantee chunk.Guarantee) {
 	l.change(func() { l.step.Mode, l.step.Guarantee = mode, guarantee })
 }
 
-// Plan durably starts a round with the given lanes. A plan of the same round
-// is deleted.
+// Plan durably starts a round with the given lanes. A plan of the same round is
+// deleted, but for its lanes before state.First.
 func (l *Ledger) Plan(ctx context.Context, state StepState, lanes []Lane) error {
+	lanes = append(l.Lanes()[:state.First], lanes...)
 	l.change(func() {
-		if state.Round == l.state.Round {
-			l.pending.Drop = l.state.Key
+		if state.Round == l.state.Round && state.First == 0 {
+			l.pending.Drop = cmp.Or(l.state.Key, l.pending.Drop)
 		}
 		state.Name = l.step.Name
-		l.load(state, lanes)
-		for i, lane := range l.lanes {
-			lane.Partition.Index, lane.Status = i, Starting
-			l.dirty[i] = lane
+		l.load(state, nil)
+		for i := range lanes {
+			added := &lane{Lane: lanes[i]}
+			if i >= state.First {
+				added.Partition.Index, added.Status, l.dirty[i] = i, Starting, added
+			}
+			l.lanes = append(l.lanes, added)
+			l.sum.add(added, 1)
 		}
 	})
 	return l.Flush(ctx)
 }
 
-// Relocate durably gives each lane new partition values.
+// Relocate durably gives each lane of the pass new partition values.
 func (l *Ledger) Relocate(ctx context.Context, values []executioncontext.Context) error {
 	l.change(func() {
-		for i, lane := range l.lanes {
+		for i, lane := range l.lanes[l.state.First:] {
 			if !lane.Partition.Values.Equal(values[i]) {
 				l.edit(lane, func() { lane.Partition.Values = values[i] })
 			}

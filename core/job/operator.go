@@ -6,7 +6,8 @@ import (
 	"fmt"
 )
 
-// Operator is the JobOperator: it starts, continues, stops and abandons jobs.
+// Operator starts, continues, stops and abandons jobs. Package operator puts
+// JSR 352's JobOperator on top of it.
 //
 // A method that runs a job returns once that execution has ended, however it
 // ended; an error means that none began, or that its end is not recorded. To
@@ -16,6 +17,8 @@ type Operator struct {
 	// Watch, unless nil, is called as each step starts, and the function that it
 	// returns as that step ends.
 	Watch func(ctx context.Context, step string, progress func() Progress) (done func())
+	// Launched, unless nil, is called once an execution has been stored, before it runs.
+	Launched func(Execution)
 }
 
 // RefusedError means that the instance is in no state for what was asked.
@@ -109,19 +112,29 @@ func (o *Operator) Stop(ctx context.Context, id int64) (Execution, error) {
 	if !e.Status.Running() {
 		return e, refuse(e, "is not running; it is %s", e.Status)
 	}
-	err = o.Repository.RequestStop(ctx, id)
-	for err == nil {
-		if e, err = o.resolve(ctx, e); err != nil || !e.Status.Running() {
-			break
-		}
-		if err = pause(ctx); err == nil {
-			e, err = o.Repository.Execution(ctx, id)
-		}
+	if err := o.Repository.RequestStop(ctx, id); err != nil {
+		return e, err
 	}
-	return e, err
+	return o.Wait(ctx, id)
 }
 
-// Abandon gives up the unfinished instance of an execution for good. What it
+// Wait returns an execution once it has ended. It ends one whose owner is gone.
+func (o *Operator) Wait(ctx context.Context, id int64) (Execution, error) {
+	for {
+		e, err := o.Repository.Execution(ctx, id)
+		if err == nil {
+			e, err = o.resolve(ctx, e)
+		}
+		if err != nil || !e.Status.Running() {
+			return e, err
+		}
+		if err := pause(ctx); err != nil {
+			return e, err
+		}
+	}
+}
+
+// Abandon gives up the instance of an execution for good. What it
 // has committed stays. [Operator.Discard] then deletes its work files.
 func (o *Operator) Abandon(ctx context.Context, id int64) (Execution, error) {
 	for {
@@ -129,8 +142,8 @@ func (o *Operator) Abandon(ctx context.Context, id int64) (Execution, error) {
 		if err != nil || last.Status == Abandoned {
 			return last, err
 		}
-		if err := unfinished(last); err != nil {
-			return last, err
+		if last.Status.Running() {
+			return last, unfinished(last)
 		}
 		if err := o.Repository.Abandon(ctx, last); err != nil && !errors.Is(err, ErrConflict) {
 			return last, err
@@ -144,7 +157,8 @@ func (o *Operator) Discard(ctx context.Context, abandoned Execution, job Job) er
 }
 
 func (o *Operator) eachLedger(ctx context.Context, e Execution, job Job, visit func(Step, *Ledger) error) error {
-	for _, step := range job.Steps {
+	for item := range job.Flow.Steps() {
+		step := item.Step
 		ledger, err := OpenLedger(ctx, o.Repository, e, step.Name())
 		if err != nil {
 			return err
@@ -183,6 +197,9 @@ func unfinished(last Execution) error {
 	return nil
 }
 
+// after proposes the execution that follows last. Until it is launched, it has last's ID and outcome.
 func after(last Execution) Execution {
-	return Execution{Instance: last.Instance, Attempt: last.Attempt + 1, Round: last.Round, Call: last.Call, Steps: last.Steps}
+	next := last
+	next.Attempt++
+	return next
 }

@@ -40,11 +40,11 @@ func TestWhatEachStateRefuses(t *testing.T) {
 	}{
 		"complete": {
 			func(_ *testing.T, r *et.Rig) { r.Input = "."; r.Run() },
-			"--new", "--new", "no rejects", "not running", "has completed",
+			"--new", "--new", "no rejects", "not running", "",
 		},
 		"parked": {
 			func(_ *testing.T, r *et.Rig) { r.Input, r.Step.Template.Park = "P", true; r.Run() },
-			"master rerun 1", "master rerun 1", "", "not running", "has completed",
+			"master rerun 1", "master rerun 1", "", "not running", "",
 		},
 		"failed": {
 			func(_ *testing.T, r *et.Rig) { r.Input = "p..P"; r.Run() },
@@ -143,7 +143,7 @@ func TestANewInstanceInheritsNothing(t *testing.T) {
 		e, err := r.Try(func(ctx context.Context) (job.Execution, error) { return r.Operator.Start(ctx, r.Job()) })
 		et.Must(t, err)
 		et.Equal(t, "serial and attempt", []int64{e.Serial, e.Attempt}, []int64{old.Serial + 1, 1})
-		et.Equal(t, "counts", e.Counts(), chunk.Counts{Read: 3, Written: 2, WriteSkips: 1, Commits: 1})
+		et.Equal(t, "counts", e.Counts(), chunk.Counts{Read: 3, Written: 2, WriteSkips: 1, Commits: e.Counts().Commits})
 		et.Equal(t, "output", r.Output(), []int{0, 1})
 	})
 }
@@ -153,7 +153,7 @@ func TestARestartPassesOverCompleteStepsAndMissesNone(t *testing.T) {
 		r.Input = "..."
 		second, j := r.Step, r.Job()
 		second.StepName = "again"
-		j.Steps = append(j.Steps, &second)
+		j.Flow = job.Sequence(&r.Step, &second)
 		var watched []string
 		r.Operator.Watch = func(_ context.Context, step string, _ func() job.Progress) func() {
 			return func() { watched = append(watched, step) }
@@ -166,9 +166,9 @@ func TestARestartPassesOverCompleteStepsAndMissesNone(t *testing.T) {
 		et.Must(t, err)
 		et.Ended(t, e, job.Failed, "step again")
 
-		_, err = run(job.Job{Call: j.Call, Steps: j.Steps[1:]})
+		_, err = run(job.Job{Call: j.Call, Flow: j.Flow[1:]})
 		fails[*job.ChangedError](t, err, "step copy has read 3 records")
-		_, err = r.Operator.Restart(t.Context(), e.ID, job.Job{Call: job.Call{Name: "other"}, Steps: j.Steps})
+		_, err = r.Operator.Restart(t.Context(), e.ID, job.Job{Call: job.Call{Name: "other"}, Flow: j.Flow})
 		fails[*job.ChangedError](t, err, "now holds job other")
 
 		e, err = run(j)

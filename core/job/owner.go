@@ -76,7 +76,7 @@ func (e Execution) Orphaned() bool {
 
 // OrphanOutcome is how an orphaned execution is ended by whoever comes next.
 func (e Execution) OrphanOutcome() Outcome {
-	return Outcome{Failed, "owner-died", fmt.Sprintf("its master, %s, died or fell silent", e.Owner)}
+	return Outcome{Status: Failed, ReasonCode: "owner-died", ReasonText: fmt.Sprintf("its master, %s, died or fell silent", e.Owner), RestartAt: e.RestartAt}
 }
 
 // resolve returns e once it has ended or its owner is known to live. It ends

@@ -27,6 +27,13 @@ type Executions interface {
 	// List returns executions, newest first.
 	List(ctx context.Context, query Query) ([]Execution, error)
 
+	// StepExecutions returns those of one execution, in the order of their starts.
+	StepExecutions(ctx context.Context, execution int64) ([]StepExecution, error)
+	// Instances returns up to limit of a job's, newest first, from offset on.
+	Instances(ctx context.Context, job string, offset, limit int) ([]Instance, error)
+	// Jobs returns the name of each job that has run, sorted, with its number of instances.
+	Jobs(ctx context.Context) ([]Tally, error)
+
 	// Launch stores e as Started and returns its ID, which is above all earlier
 	// ones. If e.Instance is 0, it also stores an instance of e.Serial. It
 	// returns ErrConflict if that serial, or e.Attempt, has been taken.
@@ -71,8 +78,24 @@ var (
 	ErrNotOwner = fault.Fatal.Sub("deposed").Errorf("this master was silent for too long, and another has taken its job over")
 )
 
+// Instance is a job with its identifying parameters.
+type Instance struct {
+	ID  int64
+	Job string
+}
+
+// Tally counts a job's instances.
+type Tally struct {
+	Job       string
+	Instances int64
+}
+
 // Query picks executions.
 type Query struct {
+	// Instance matches all if it is 0.
+	Instance int64
+	// Running picks those that have not ended.
+	Running bool
 	// Job and Status match all if empty.
 	Job    string
 	Status Status
@@ -94,6 +117,10 @@ type StepState struct {
 	// files and the checkpoints in the target are gone too.
 	Complete bool `msgpack:"complete"`
 	Clean    bool `msgpack:"clean"`
+
+	// First is the first lane of the current pass. When a loop comes back to the
+	// step, the earlier lanes stay, with their counts and rejects.
+	First int `msgpack:"first,omitempty"`
 
 	// Previous is the key of the round before. Base counts the records with
 	// which the earlier rounds are done, and Waiting those left to this one.

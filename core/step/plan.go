@@ -14,44 +14,82 @@ import (
 )
 
 // plan leaves the ledger with the lanes of the execution's round.
-func (c *Chunked) plan(ctx context.Context, ledger *job.Ledger) error {
+func (r *run) plan(ctx context.Context) error {
+	ledger := r.ledger
 	switch state := ledger.State(); {
 	case untouched(ledger):
-		return c.planFirst(ctx, ledger)
+		partitions, err := r.Scaling.Split(ctx)
+		if err != nil {
+			return err
+		}
+		return r.planFirst(ctx, ledger, partitions)
 	case ledger.NeedsRound():
-		return c.planRerun(ctx, ledger)
-	case state.Round > 0 || !slices.ContainsFunc(ledger.Lanes(), func(l job.Lane) bool { return !l.Done() && l.Replay == nil }):
+		return r.planRerun(ctx, ledger)
+	case r.Replan && state.Round == 0 && !state.Complete:
+		return r.replan(ctx)
+	case state.Round > 0 || !slices.ContainsFunc(ledger.Pass(), func(l job.Lane) bool { return !l.Done() && l.Replay == nil }):
 		return nil
 	}
-	values, err := c.relocate(ctx, ledger.Lanes())
+	values, err := r.relocate(ctx, ledger.Pass())
 	if values == nil || err != nil {
 		return err
 	}
 	return ledger.Relocate(ctx, values)
 }
 
-func (c *Chunked) planFirst(ctx context.Context, ledger *job.Ledger) error {
-	partitions, err := c.Scaling.Split(ctx)
+// replan asks the partitioner again. Unless that overrides the plan, the number
+// of partitions stands, and each keeps its checkpoint.
+func (r *run) replan(ctx context.Context) error {
+	partitions, err := r.Scaling.Split(ctx)
 	if err != nil {
 		return err
 	}
+	if overrider, ok := r.Scaling.(Overrider); ok && overrider.Overrides() {
+		if err := r.settle(ctx, r.ledger); err != nil {
+			return err
+		}
+		if err := r.hooks.At(ctx, artifact.Rollback); err != nil {
+			return err
+		}
+		if err := r.Discard(ctx, r.ledger); err != nil {
+			return err
+		}
+		r.ledger.Reset()
+		return r.planFirst(ctx, r.ledger, partitions)
+	}
+	var values []executioncontext.Context
+	for i, lane := range r.ledger.Pass() {
+		if values = append(values, lane.Partition.Values); i < len(partitions) {
+			values[i] = partitions[i].Values
+		}
+	}
+	return r.ledger.Relocate(ctx, values)
+}
+
+func (c *Step) planFirst(ctx context.Context, ledger *job.Ledger, partitions []chunk.Partition) (err error) {
 	lanes := make([]job.Lane, len(partitions))
 	for i, partition := range partitions {
 		lanes[i].Partition = partition
 	}
-	if len(lanes) == 0 && !c.NeedsPartition {
+	if len(lanes) == 0 && !c.NeedsPartition && !c.Template.Batchlet {
 		// An empty input still gives an output, as it does without partitions.
 		lanes = []job.Lane{{Replay: &job.Replay{}}}
 	}
 	state := job.StepState{Key: chunk.NewKey(), Fingerprint: c.Fingerprint}
 	// A partition may be too empty to have columns.
-	for i := 0; i < len(lanes) && len(state.Schema) == 0; i++ {
+	for i := 0; i < len(lanes) && len(state.Schema) == 0 && !c.Template.Batchlet; i++ {
 		if state.Schema, err = c.Template.ReadSchema(ctx, lanes[i].Partition.Values); err != nil {
 			return err
 		}
 	}
-	if len(state.Schema) == 0 {
+	if len(state.Schema) == 0 && !c.Template.Batchlet {
 		lanes = nil
+	}
+	if earlier := ledger.State(); earlier.First > 0 {
+		if state.Key, state.First = earlier.Key, earlier.First; len(lanes) == 0 {
+			state.Schema = earlier.Schema // for a rerun of the earlier passes' rejects
+		}
+		return ledger.Plan(ctx, state, lanes)
 	}
 	// The plan that is replaced may name a target that is wrong, or gone.
 	tidying, cancel := context.WithTimeout(ctx, 2*time.Second)
@@ -66,7 +104,7 @@ func (c *Chunked) planFirst(ctx context.Context, ledger *job.Ledger) error {
 }
 
 // sameInput reports whether lanes number the records as the ledger's plan does.
-func (c *Chunked) sameInput(ledger *job.Ledger, lanes []job.Lane) bool {
+func (c *Step) sameInput(ledger *job.Ledger, lanes []job.Lane) bool {
 	state := ledger.State()
 	return state.Key != "" && state.Fingerprint.Reader == c.Fingerprint.Reader &&
 		slices.EqualFunc(ledger.Lanes(), lanes, func(a, b job.Lane) bool { return a.Partition.Values.Equal(b.Partition.Values) })
@@ -74,15 +112,15 @@ func (c *Chunked) sameInput(ledger *job.Ledger, lanes []job.Lane) bool {
 
 // planRerun gives a lane to the rejects of each lane, and one to the rest of
 // each parked partition.
-func (c *Chunked) planRerun(ctx context.Context, ledger *job.Ledger) error {
+func (c *Step) planRerun(ctx context.Context, ledger *job.Ledger) error {
 	before, previous := ledger.State(), ledger.Lanes()
 	if before.Round == 0 && ledger.Progress().Lanes.Parked > 0 {
-		values, err := c.relocate(ctx, previous)
+		values, err := c.relocate(ctx, previous[before.First:])
 		if err != nil {
 			return err
 		}
 		for i := range values {
-			previous[i].Partition.Values = values[i]
+			previous[before.First+i].Partition.Values = values[i]
 		}
 	}
 	var lanes []job.Lane
@@ -104,7 +142,7 @@ func (c *Chunked) planRerun(ctx context.Context, ledger *job.Ledger) error {
 	}, lanes)
 }
 
-func (c *Chunked) relocate(ctx context.Context, lanes []job.Lane) ([]executioncontext.Context, error) {
+func (c *Step) relocate(ctx context.Context, lanes []job.Lane) ([]executioncontext.Context, error) {
 	plan := make([]artifact.Planned, len(lanes))
 	for i, lane := range lanes {
 		plan[i] = artifact.Planned{Values: lane.Partition.Values, Position: lane.Checkpoint.Reader, Done: lane.Status == job.Completed}

@@ -30,7 +30,7 @@ func charge(_ context.Context, p payment) (payment, error) {
 func main() {
 	cli.Main(cli.App{
 		Artifacts: []plugins.Artifact{plugins.Func("charge", charge)},
-		Jobs: []jobspec.Job{{Name: "fees", Steps: []jobspec.Step{{
+		Jobs: []jobspec.Job{{Name: "fees", Steps: jobspec.Items{jobspec.Step{
 			Name:          "charge",
 			Reader:        csv.Read(csv.ReaderConfig{Path: []property.Path{"${input}"}}),
 			Processor:     plugins.Ref{Name: "charge"},

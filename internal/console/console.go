@@ -3,7 +3,9 @@ package console
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -19,11 +21,12 @@ type Console struct {
 
 	mu     sync.Mutex
 	status string
+	parts  map[string]string // of status, by their owners
 }
 
 // New returns the console on file.
 func New(file *os.File) *Console {
-	return &Console{file: file, terminal: term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"}
+	return &Console{file: file, parts: map[string]string{}, terminal: term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"}
 }
 
 // IsTerminal reports whether there can be a status line.
@@ -45,10 +48,14 @@ func (c *Console) Write(lines []byte) (int, error) {
 // Println writes a message that may hold anyone's text.
 func (c *Console) Println(message string) { fmt.Fprintln(c, Clean(message)) }
 
-// Status replaces the status line. An empty one removes it.
-func (c *Console) Status(line string) {
+// Status replaces one owner's part of the status line. An empty one is removed.
+func (c *Console) Status(owner, part string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.parts[owner] = part; part == "" {
+		delete(c.parts, owner)
+	}
+	line := strings.Join(slices.Sorted(maps.Values(c.parts)), " | ")
 	if line == c.status {
 		return
 	}

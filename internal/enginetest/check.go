@@ -87,7 +87,7 @@ func (r *Rig) Exact(e job.Execution) {
 	counts := e.Counts()
 	Equal(r.t, "counts", counts, chunk.Counts{
 		Read: int64(len(r.Input)), Written: count("."), Filtered: count("f"), Parked: count("RPW"),
-		ReadSkips: count("r"), ProcessSkips: count("pb"), WriteSkips: count("w"), Commits: counts.Commits, Retries: counts.Retries,
+		ReadSkips: count("r"), ProcessSkips: count("pb"), WriteSkips: count("w"), Commits: counts.Commits, Retries: counts.Retries, Rollbacks: counts.Rollbacks,
 	})
 	Equal(r.t, "left behind", r.Litter(), nil)
 }

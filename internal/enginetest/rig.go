@@ -40,7 +40,7 @@ type Rig struct {
 	Traits artifact.Traits
 	// Step starts out sequential, in chunks of 3. It skips Bad without limit,
 	// and repeats a transient failure twice.
-	Step step.Chunked
+	Step step.Step
 
 	Store    *repository.Store
 	Operator *job.Operator
@@ -75,7 +75,7 @@ func With(t *testing.T, test func(t *testing.T, r *Rig)) {
 		defer store.Close()
 		r := &Rig{Target: Table, Traits: artifact.Traits{Independent: true}, Store: store, Dir: t.TempDir(), t: t}
 		r.Operator = &job.Operator{Repository: mortal{store, &r.faults}}
-		r.Step = step.Chunked{StepName: "copy", Scaling: Sequential, Template: chunk.Step{
+		r.Step = step.Step{StepName: "copy", Scaling: Sequential, Template: chunk.Step{
 			Size: 3, MaxRuns: 3, Artifacts: artifacts{r},
 			Skip:  fault.Skip{Filter: fault.Filter{Include: []string{Bad.Name()}}, Limit: fault.Unlimited},
 			Retry: fault.Retry{Filter: fault.Filter{Include: []string{fault.Transient.Name()}}, Limit: 2},
@@ -122,7 +122,7 @@ func (r *Rig) Mend(records ...int) {
 
 // Job returns the job as the rig now describes it.
 func (r *Rig) Job() job.Job {
-	return job.Job{Call: job.Call{Name: "nightly", Identity: "monday"}, Steps: []job.Step{&r.Step}}
+	return job.Job{Call: job.Call{Name: "nightly", Identity: "monday"}, Flow: job.Sequence(&r.Step)}
 }
 
 // Run starts or continues the job.
@@ -174,6 +174,10 @@ func (a artifacts) Reader(ctx context.Context, _ executioncontext.Context) (arti
 
 func (a artifacts) Processor(context.Context, executioncontext.Context) (artifact.Processor, error) {
 	return processor{a.Rig}, nil
+}
+
+func (artifacts) Hooks(context.Context, executioncontext.Context) (artifact.Hooks, error) {
+	return artifact.Hooks{}, nil
 }
 
 func (a artifacts) Writer(context.Context, executioncontext.Context) (artifact.Writer, error) {

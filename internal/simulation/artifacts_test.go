@@ -51,6 +51,10 @@ func (a artifacts) Processor(context.Context, executioncontext.Context) (artifac
 	return processor(a), nil
 }
 
+func (artifacts) Hooks(context.Context, executioncontext.Context) (artifact.Hooks, error) {
+	return artifact.Hooks{}, nil
+}
+
 func (a artifacts) Writer(context.Context, executioncontext.Context) (artifact.Writer, error) {
 	switch a.Target {
 	case file:

@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -36,3 +37,17 @@ func Hint(name string, valid []string) string {
 }
 
 func fold(name string) string { return strings.ToLower(name[:min(len(name), maxCompared)]) }
+
+// Slip reports whether name looks like a slip of the fingers for valid: it
+// differs in letter case, by one character, or by two that are swapped. Names
+// that are numbered, as step1 and step2, are not slips for each other.
+func Slip(name, valid string) bool {
+	a, b := []rune(fold(name)), []rune(fold(valid))
+	if digits := "0123456789"; strings.ContainsAny(name, digits) && strings.ContainsAny(valid, digits) || min(len(a), len(b)) < 4 {
+		return string(a) == string(b)
+	}
+	distance := levenshtein.ComputeDistance(string(a), string(b))
+	slices.Sort(a)
+	slices.Sort(b)
+	return distance <= 1 || distance == 2 && slices.Equal(a, b)
+}

@@ -34,7 +34,7 @@ type session struct {
 
 type opened struct {
 	Worker
-	title string
+	step *chunk.Step
 }
 
 // hold enters an offer as a task, or returns nil if the slave has it already.
@@ -80,7 +80,7 @@ func (n *session) openWorker(service string, encoded []byte) (_ *opened, err err
 	}
 	artifact.Logger(s.life).Info("working", "step", step.Title, "mode", service)
 	n.worker = s.Services[at].Open(step)
-	return &opened{n.worker, step.Title}, nil
+	return &opened{n.worker, step}, nil
 }
 
 // hear takes a frame from the master, with the slave's lock held.
@@ -153,7 +153,8 @@ func (n *session) work(task *Task) (last Frame, err error) {
 	if err != nil {
 		return last, fault.Fatal.Wrap(err)
 	}
-	message, err := worker.Serve(artifact.WithLogger(task.alive, artifact.Logger(task.alive).With("step", worker.title)), task)
+	ctx := worker.step.Attach(task.alive)
+	message, err := worker.Serve(artifact.WithLogger(ctx, artifact.Logger(ctx).With("step", worker.step.Title)), task)
 	if err != nil {
 		return last, err
 	}

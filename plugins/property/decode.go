@@ -36,6 +36,8 @@ func (d decoder) value(v Value, into reflect.Value) error {
 		return nil
 	case v.Shape == Unset:
 		return nil
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[Unmarshaler]()):
+		return into.Addr().Interface().(Unmarshaler).UnmarshalProperty(v)
 	case t == reflect.TypeFor[Template]() || reflect.PointerTo(t).Implements(unmarshalerType):
 		return d.scalar(v, into)
 	case t.Kind() == reflect.Pointer:

@@ -21,6 +21,8 @@ func encode(from reflect.Value) Value {
 	switch v := from.Interface().(type) {
 	case Value:
 		return v
+	case Marshaler:
+		return v.MarshalProperty()
 	case Template:
 		return Text(v.String())
 	case time.Duration:

@@ -144,19 +144,42 @@ func TestDescribe(t *testing.T) {
 	}
 }
 
-func FuzzSplit(f *testing.F) {
-	for _, seed := range []string{"", "a ${b} c", "${ a }${b}", "$${a}", "$$${a}", "${", "${}", "$ {$}"} {
+func expand(text string) (property.Value, error) {
+	return property.Text(text).Expand(func(name string) (string, error) {
+		if name == "unset" {
+			return "", property.ErrUnset
+		}
+		return map[string]string{"a": "A", "b": "${a}"}[name], nil
+	})
+}
+
+func TestFallbacks(t *testing.T) {
+	for text, want := range map[string]string{
+		"${a:-x}": "A", "${empty:-x}": "x", "${unset:-}.": ".", "${unset:-<${empty:-${b}}>}": "<${a}>",
+		"${${empty}${a}:-x}": "A", "${${empty}${empty}:-x:-y}": "x:-y",
+	} {
+		if got, err := expand(text); err != nil || got.Text != want {
+			t.Errorf("%s gives %q, %v; want %q", text, got.Text, err, want)
+		}
+	}
+	if _, err := expand("${empty:-${unset}}"); !errors.Is(err, property.ErrUnset) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzExpand(f *testing.F) {
+	for _, seed := range []string{"", "a ${b} c", "${ a }${b}", "$${a}", "$$${a}", "${", "${}", "$ {$}", "${c:-${a}}"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		escaped, err := property.Split(strings.ReplaceAll(text, "${", "$${"))
-		if err != nil || len(escaped) > 1 || escaped.String() != text {
-			t.Errorf("escaped, %q gives %q, %v", text, escaped, err)
+		escaped, err := expand(strings.ReplaceAll(text, "${", "$${"))
+		if err != nil || len(escaped.Parts) > 1 || escaped.Text != text {
+			t.Errorf("escaped, %q gives %q, %v", text, escaped.Parts, err)
 		}
-		parts, _ := property.Split(text)
-		for _, part := range parts {
-			if (part.Text == "") == (part.Variable == "") {
-				t.Errorf("%q has the part %+v", text, part)
+		value, _ := expand(text)
+		for _, part := range value.Parts {
+			if part.Text == "" && part.Variable == "" {
+				t.Errorf("%q has an empty part", text)
 			}
 		}
 	})

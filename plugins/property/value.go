@@ -69,6 +69,20 @@ func (v Value) Get(key string) Value {
 	return Value{}
 }
 
+// Divide returns the mapping v with only the given keys, and without them.
+func (v Value) Divide(keys ...string) (with, without Value) {
+	with, without = v, v
+	with.Entries = slices.DeleteFunc(slices.Clone(v.Entries), func(e Entry) bool { return !slices.Contains(keys, e.Key) })
+	without.Entries = slices.DeleteFunc(slices.Clone(v.Entries), func(e Entry) bool { return slices.Contains(keys, e.Key) })
+	return with, without
+}
+
+// Marshaler is a type that spells itself as a value.
+type Marshaler interface{ MarshalProperty() Value }
+
+// Unmarshaler is a type that reads itself from a value, which is not [Unset].
+type Unmarshaler interface{ UnmarshalProperty(Value) error }
+
 // Walk calls visit for each scalar in v, in order, until one call fails.
 func (v Value) Walk(visit func(scalar Value) error) error {
 	_, err := v.rewrite(func(scalar Value) (Value, error) { return scalar, visit(scalar) })

@@ -39,6 +39,10 @@ func (stepArtifacts) Processor(context.Context, executioncontext.Context) (artif
 	return nil, nil
 }
 
+func (stepArtifacts) Hooks(context.Context, executioncontext.Context) (artifact.Hooks, error) {
+	return artifact.Hooks{}, nil
+}
+
 func (a stepArtifacts) Writer(context.Context, executioncontext.Context) (artifact.Writer, error) {
 	return create[artifact.Writer](a.f, plugins.RoleWriter, a.writer)
 }
@@ -96,6 +100,8 @@ func (j *journal) Save(_ context.Context, at chunk.Checkpoint) error {
 	j.saved = at
 	return nil
 }
+
+func (*journal) Collect(context.Context, executioncontext.Context) error { return nil }
 
 func (j *journal) Report(progress chunk.Progress) {
 	if j.onReport != nil {

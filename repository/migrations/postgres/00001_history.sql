@@ -22,6 +22,8 @@ create table millrace_execution (
   status      text    not null,
   reason_code text    not null default '',
   reason_text text    not null default '',
+  exit_status text    not null default '',
+  restart_at  text    not null default '',
   host        text    not null,
   pid         bigint  not null,
   token       text    not null,
@@ -31,11 +33,14 @@ create table millrace_execution (
   unique (instance, attempt)
 );
 
+create index millrace_running on millrace_execution (id) where ended is null;
+
 create table millrace_step_execution (
   execution bigint  not null references millrace_execution on delete cascade,
+  sequence  bigint  not null,
   name      text    not null,
   record    bytea   not null,
-  primary key (execution, name)
+  primary key (execution, sequence)
 );
 
 create table millrace_step (

@@ -1,9 +1,10 @@
-// Package step takes a chunk step from its plan to its published output: it
+// Package step takes a step from its plan to its published output: it
 // plans lanes, has a [Scaling] run them, and keeps the job's ledger true through
 // failures, stops and reruns.
 package step
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,8 +33,14 @@ type Scaling interface {
 	Run(ctx context.Context, step *chunk.Step, ledger *job.Ledger, lanes []job.Lane) error
 }
 
-// Chunked is a step that reads, processes and writes. It implements [job.Step].
-type Chunked struct {
+// Overrider is a [Scaling] whose Split can void the earlier plan.
+type Overrider interface {
+	// Overrides is artifact.Mapping.Override, as the last Split has learnt it.
+	Overrides() bool
+}
+
+// Step is a step whose lanes run chunks, or a batchlet. It implements [job.Step].
+type Step struct {
 	StepName string
 	// Template holds what the job says of the step. Key, Schema, Round and Late
 	// are filled in when it runs.
@@ -47,13 +54,20 @@ type Chunked struct {
 	NeedsPartition bool
 	// Overwrite lets a rerun replace what the target holds.
 	Overwrite bool
+	// Partitioned means that the lanes' contexts and exit statuses stay their own.
+	Partitioned bool
+	// Replan has a restart ask the partitioner again.
+	Replan bool
+	// Master, unless nil, makes the master's listeners, analyzer and reducer, and
+	// each lane makes hooks of its own. Otherwise the step and its lane share theirs.
+	Master job.HookSource
 }
 
 // Name implements [job.Step].
-func (c *Chunked) Name() string { return c.StepName }
+func (c *Step) Name() string { return c.StepName }
 
 // Admit implements [job.Step].
-func (c *Chunked) Admit(ledger *job.Ledger) error {
+func (c *Step) Admit(ledger *job.Ledger) error {
 	state := ledger.State()
 	if state.Complete && !ledger.NeedsRound() || untouched(ledger) {
 		return nil
@@ -77,29 +91,101 @@ func (c *Chunked) Admit(ledger *job.Ledger) error {
 // that it may be planned afresh.
 func untouched(ledger *job.Ledger) bool {
 	state := ledger.State()
+	if state.First > 0 {
+		return !state.Complete && len(ledger.Pass()) == 0
+	}
 	return state.Round == 0 && !state.Complete && !slices.ContainsFunc(ledger.Lanes(), func(l job.Lane) bool {
-		return l.Unsettled || l.Counts.Read > 0 || l.Status == job.Parked
+		return l.Unsettled || l.Counts.Read > 0 || l.Status == job.Parked || l.Status == job.Completed && l.Checkpoint.File.Path == ""
 	})
 }
 
 // Run implements [job.Step].
-func (c *Chunked) Run(ctx context.Context, ledger *job.Ledger) error {
+func (c *Step) Run(ctx context.Context, ledger *job.Ledger) error {
 	ledger.Describe(c.Scaling.Mode(), c.Guarantee)
-	if err := chunk.Persist(ctx, func() error { return c.plan(ctx, ledger) }); err != nil {
-		return errors.Join(err, c.settle(ctx, ledger))
-	}
-	if !ledger.State().Complete {
-		if err := c.runLanes(ctx, ledger); err != nil {
-			if settleErr := c.settle(ctx, ledger); settleErr != nil && errors.Is(err, chunk.ErrStopped) {
-				return settleErr
-			}
-			return err
+	own, source := artifact.StepOf(ctx), c.Master
+	if source == nil {
+		source = func(ctx context.Context) (artifact.Hooks, error) {
+			return c.Template.Artifacts.Hooks(ctx, executioncontext.Context{})
 		}
+	}
+	// After a crash, the last checkpoint has later data than the last end of the step.
+	if lanes := ledger.Pass(); len(lanes) == 1 && (lanes[0].Unsettled || lanes[0].Done()) && ledger.Round() == 0 {
+		c.adopt(own, lanes[0])
+	}
+	return job.WithHooks(ctx, source, func(hooks artifact.Hooks) error {
+		r := &run{c, ledger, hooks}
+		if ledger.Round() > 0 { // a rerun is about records alone
+			return r.reduce(ctx, artifact.Hooks{})
+		}
+		ledger.SetAnalyzer(func(event artifact.Event) error { return hooks.Tell(context.WithoutCancel(ctx), event) })
+		return job.Surround(ctx, hooks, artifact.BeforeStep, artifact.AfterStep, own, func() error {
+			defer own.Update(func(s *artifact.State) { s.Metrics = ledger.Metrics() })
+			return r.reduce(ctx, hooks)
+		})
+	})
+}
+
+// adopt gives a step without partitions the data of its lane, and its exit status once it is done.
+func (c *Step) adopt(own *artifact.Context, lane job.Lane) {
+	if c.Partitioned {
+		return
+	}
+	own.Update(func(s *artifact.State) {
+		if s.Data = s.Data.Merge(lane.Checkpoint.Data); !lane.Unsettled {
+			s.ExitStatus = cmp.Or(s.ExitStatus, lane.Checkpoint.ExitStatus)
+		}
+	})
+}
+
+// run is one execution of a step.
+type run struct {
+	*Step
+	ledger *job.Ledger
+	hooks  artifact.Hooks
+}
+
+// reduce does the step's work between the calls of its reducer.
+func (r *run) reduce(ctx context.Context, reducer artifact.Hooks) error {
+	err := reducer.At(ctx, artifact.BeginPartitions)
+	if err == nil {
+		err = r.work(ctx)
+	}
+	if err == nil {
+		err = reducer.At(ctx, artifact.BeforeCompletion)
+	}
+	if err == nil {
+		err = r.publish(ctx)
+	}
+	ctx = context.WithoutCancel(ctx)
+	var rollbackErr error
+	if err != nil {
+		rollbackErr = reducer.At(ctx, artifact.Rollback)
+	}
+	return cmp.Or(err, rollbackErr, reducer.Tell(ctx, artifact.Event{Moment: artifact.AfterCompletion, Committed: err == nil}))
+}
+
+// work plans the lanes and runs them. After an error, none can write any more.
+func (r *run) work(ctx context.Context) error {
+	err := chunk.Persist(ctx, func() error { return r.plan(ctx) })
+	if err == nil && !r.ledger.State().Complete {
+		err = r.runLanes(ctx)
+	}
+	if err == nil {
+		return nil
+	}
+	if settleErr := r.settle(ctx, r.ledger); settleErr != nil && errors.Is(err, chunk.ErrStopped) {
+		return settleErr
+	}
+	return err
+}
+
+func (r *run) publish(ctx context.Context) error {
+	if ledger := r.ledger; !ledger.State().Complete {
 		// A restart must find every lane done, for the output may replace the input.
 		if err := ledger.Flush(ctx); err != nil {
 			return err
 		}
-		if err := c.step(ledger).Publish(ctx, finished(ledger)); err != nil {
+		if err := r.step(ledger).Publish(ctx, finished(ledger)); err != nil {
 			return err
 		}
 		if err := ledger.Complete(ctx); err != nil {
@@ -108,16 +194,16 @@ func (c *Chunked) Run(ctx context.Context, ledger *job.Ledger) error {
 	}
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closingTime)
 	defer cancel()
-	if err := c.Discard(closing, ledger); err != nil {
+	if err := r.Discard(closing, r.ledger); err != nil {
 		artifact.Logger(ctx).Warn("the step is complete, but has left work files or checkpoints behind", "cause", err)
 		return nil
 	}
-	ledger.Clean()
+	r.ledger.Clean()
 	return nil
 }
 
 // Discard implements [job.Step].
-func (c *Chunked) Discard(ctx context.Context, ledger *job.Ledger) error {
+func (c *Step) Discard(ctx context.Context, ledger *job.Ledger) error {
 	if state := ledger.State(); state.Key == "" || state.Clean {
 		return nil
 	}
@@ -125,7 +211,7 @@ func (c *Chunked) Discard(ctx context.Context, ledger *job.Ledger) error {
 }
 
 // step returns what the lanes of the ledger's round share.
-func (c *Chunked) step(ledger *job.Ledger) *chunk.Step {
+func (c *Step) step(ledger *job.Ledger) *chunk.Step {
 	step, state := c.Template, ledger.State()
 	step.Key, step.Schema, step.Round = state.Key, state.Schema, state.Round
 	if state.Round > 0 {
@@ -137,23 +223,31 @@ func (c *Chunked) step(ledger *job.Ledger) *chunk.Step {
 
 func finished(ledger *job.Ledger) []chunk.Finished {
 	var all []chunk.Finished
-	for _, lane := range ledger.Lanes() {
+	for _, lane := range ledger.Pass() {
 		all = append(all, chunk.Finished{Partition: lane.Partition, Checkpoint: lane.Checkpoint})
 	}
 	return all
 }
 
-func (c *Chunked) runLanes(ctx context.Context, ledger *job.Ledger) error {
+func (r *run) runLanes(ctx context.Context) error {
+	shared := func() *chunk.Step {
+		step := r.step(r.ledger)
+		step.JobState, step.State = artifact.JobOf(ctx).State(), artifact.StepOf(ctx).State()
+		if r.Master == nil {
+			step.Hooks = &r.hooks
+		}
+		return step
+	}
 	var rest []job.Lane
-	for _, lane := range ledger.Lanes() {
+	for _, lane := range r.ledger.Pass() {
 		switch {
 		case lane.Done():
 		case lane.Replay == nil:
 			rest = append(rest, lane)
 		default:
-			step := c.step(ledger)
-			step.Artifacts = replayArtifacts{step.Artifacts, ledger, lane.Replay.Lane}
-			if err := (Single{Executor: Local(chunk.Inline{})}).Run(ctx, step, ledger, []job.Lane{lane}); err != nil {
+			step := shared()
+			step.Artifacts = replayArtifacts{step.Artifacts, r.ledger, lane.Replay.Lane}
+			if err := (Single{Executor: Local(chunk.Inline{})}).Run(ctx, step, r.ledger, []job.Lane{lane}); err != nil {
 				return err
 			}
 		}
@@ -161,7 +255,11 @@ func (c *Chunked) runLanes(ctx context.Context, ledger *job.Ledger) error {
 	if len(rest) == 0 {
 		return nil
 	}
-	return c.Scaling.Run(ctx, c.step(ledger), ledger, rest)
+	err := r.Scaling.Run(ctx, shared(), r.ledger, rest)
+	if r.Master != nil && !r.Partitioned { // a batchlet on a slave
+		r.adopt(artifact.StepOf(ctx), r.ledger.Pass()[0])
+	}
+	return err
 }
 
 const (
@@ -173,7 +271,7 @@ const (
 
 // settle fences the lanes that a lost slave or an earlier master may still be
 // running, so that nothing is written once the step has ended.
-func (c *Chunked) settle(ctx context.Context, ledger *job.Ledger) error {
+func (c *Step) settle(ctx context.Context, ledger *job.Ledger) error {
 	if errors.Is(context.Cause(ctx), job.ErrNotOwner) {
 		return nil
 	}
