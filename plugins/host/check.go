@@ -118,6 +118,20 @@ func checkFailures(failures []artifact.Failure, records int) error {
 	return nil
 }
 
+func checkHookResult(result protocol.HookResult) error {
+	if result.Timeout < 0 {
+		return errors.New("timeout must be 0 or more")
+	}
+	return nil
+}
+
+func checkMapping(mapping artifact.Mapping) error {
+	if mapping.Threads < 0 {
+		return errors.New("threads must be 0 or more")
+	}
+	return nil
+}
+
 func misplaced(list string, index, records int) error {
 	return fmt.Errorf("the indexes of %s records must ascend from 0 to at most %d, and %d does not", list, records-1, index)
 }

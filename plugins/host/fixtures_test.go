@@ -33,7 +33,7 @@ type fileConfig struct{ Path property.Path }
 
 // fixtures is what this test binary serves when a host starts it.
 func fixtures() []plugins.Artifact {
-	return []plugins.Artifact{
+	return append([]plugins.Artifact{
 		plugins.Reader("words", func(_ context.Context, c wordsConfig) (artifact.Reader, error) {
 			return item.NewReader(&words{c})
 		}),
@@ -52,7 +52,7 @@ func fixtures() []plugins.Artifact {
 		plugins.Partitioner("grid", func(ctx context.Context, _ plugins.NoProperties) (artifact.Partitioner, error) {
 			return grid{artifact.ScopeOf(ctx)}, nil
 		}),
-	}
+	}, hookFixtures()...)
 }
 
 var (

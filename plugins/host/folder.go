@@ -33,7 +33,8 @@ type Config struct {
 	// Env names the variables of this process that plugins get, beyond those
 	// that say where programs, temporary files and locales are.
 	Env []string
-	// CallTimeout ends a plugin that takes longer over one call. Zero is no limit.
+	// CallTimeout ends a plugin that takes longer over one call, other than a
+	// batchlet's run. Zero is no limit.
 	CallTimeout time.Duration
 	// Log takes the plugins' logs and output. It is slog.Default if nil.
 	Log *slog.Logger

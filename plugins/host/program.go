@@ -80,27 +80,40 @@ func (g *program) create(ctx context.Context, info plugins.Info, properties prop
 	if err := property.CheckKeys(properties, info.Properties); err != nil {
 		return nil, err
 	}
-	p, err := g.running(ctx)
+	order := protocol.Order{Role: info.Role, Name: info.Name, Properties: properties, Scope: artifact.ScopeOf(ctx)}
+	i, made, err := g.instantiate(ctx, order)
 	if err != nil {
 		return nil, err
 	}
-	made := instance{remote{process: p, id: p.nextID(), title: title(info)}}
-	order := protocol.Order{Role: info.Role, Name: info.Name, Properties: properties, Scope: artifact.ScopeOf(ctx)}
-	var proxy any
-	_, err = call(ctx, made.remote, protocol.New, order, func(answer protocol.Made) (err error) {
-		proxy, err = proxyFor(made, info.Role, answer)
-		return err
-	})
+	proxy, err := g.proxyFor(i, order, made)
 	if err != nil {
-		_ = made.Close() // it may exist, if the call was cancelled
-		return nil, err
+		_ = i.Close() // the flaw says more
+		return nil, i.faulty(string(protocol.New), err)
 	}
 	return proxy, nil
 }
 
+// instantiate makes an instance, which is shown the contexts in ctx.
+func (g *program) instantiate(ctx context.Context, order protocol.Order) (instance, protocol.Made, error) {
+	p, err := g.running(ctx)
+	if err != nil {
+		return instance{}, protocol.Made{}, err
+	}
+	i := instance{remote{process: p, id: p.nextID(), title: title(plugins.Info{Role: order.Role, Name: order.Name})}}
+	order.States = protocol.StatesOf(ctx)
+	made, err := call(ctx, i.remote, protocol.New, order)
+	if err != nil {
+		_ = i.Close() // it may exist, if the call was cancelled
+	}
+	return i, made, err
+}
+
 // proxyFor gives an instance the interfaces of its role.
-func proxyFor(i instance, role plugins.Role, made protocol.Made) (any, error) {
-	switch role {
+func (g *program) proxyFor(i instance, order protocol.Order, made protocol.Made) (any, error) {
+	if _, ok := hookRoles[order.Role]; ok {
+		return g.hookFor(i, order, made.Moments)
+	}
+	switch order.Role {
 	case plugins.RoleReader:
 		return &reader{partitioner: partitioner{i}}, nil
 	case plugins.RoleProcessor:
@@ -110,5 +123,5 @@ func proxyFor(i instance, role plugins.Role, made protocol.Made) (any, error) {
 	case plugins.RolePartitioner:
 		return partitioner{i}, nil
 	}
-	return nil, fmt.Errorf("this version of Millrace cannot run a %s in a plugin", role)
+	return nil, fmt.Errorf("this version of Millrace cannot run a %s in a plugin", order.Role)
 }

@@ -78,3 +78,7 @@ func (p partitioner) PartitionNames(ctx context.Context, partitions []executionc
 func (p partitioner) Relocate(ctx context.Context, plan []artifact.Planned) ([]executioncontext.Context, error) {
 	return call(ctx, p.remote, protocol.PartitionRelocate, plan, oneEach[executioncontext.Context](len(plan)))
 }
+
+func (p partitioner) Mapping(ctx context.Context) (artifact.Mapping, error) {
+	return call(ctx, p.remote, protocol.PartitionMapping, none{}, checkMapping)
+}

@@ -24,6 +24,8 @@ type remote struct {
 	process *process
 	id      protocol.ID
 	title   string // as in: reader "csv"
+	// untimed exempts calls from the configured timeout.
+	untimed bool
 }
 
 // call calls a method of r, and holds a good result to the checks.
@@ -54,7 +56,7 @@ func exchange[Args, Result any](ctx context.Context, r remote, m protocol.Method
 		<-p.gone
 		return protocol.Reply[Result]{}, p.obituary
 	}
-	if limit := p.config.CallTimeout; limit > 0 {
+	if limit := p.config.CallTimeout; limit > 0 && !r.untimed {
 		defer p.within(limit, "did not answer "+r.method(string(m)))()
 	}
 	reply, err := m.Call(ctx, p.conn, r.id, args)

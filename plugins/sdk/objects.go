@@ -16,7 +16,8 @@ import (
 // it were compiled in.
 type object struct {
 	value any
-	// life has the scope and the logger, and ends with the object.
+	// life has the scope, the logger and the contexts as they were when the object
+	// was made, and ends with the object.
 	life context.Context
 	// release closes or rolls back the value.
 	release func(context.Context) error

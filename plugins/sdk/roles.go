@@ -67,5 +67,6 @@ func (s *server) partitionerMethods() []grpc.MethodDesc {
 		answer(s, protocol.Partition, inTurn, artifact.Partitioner.Partition),
 		answer(s, protocol.PartitionNames, inTurn, artifact.PartitionNameProvider.PartitionNames),
 		answer(s, protocol.PartitionRelocate, inTurn, artifact.Relocator.Relocate),
+		ask(s, protocol.PartitionMapping, inTurn, artifact.Mapper.Mapping),
 	}
 }

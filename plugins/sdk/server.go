@@ -37,7 +37,7 @@ func (s *server) methods() []grpc.MethodDesc {
 			protocol.TxCommit.Handle(s.commit),
 			protocol.TxRollback.Handle(s.release),
 		},
-		s.readerMethods(), s.processorMethods(), s.writerMethods(), s.partitionerMethods(),
+		s.readerMethods(), s.processorMethods(), s.writerMethods(), s.partitionerMethods(), s.hookMethods(),
 	)
 }
 
@@ -55,7 +55,7 @@ func (s *server) create(call context.Context, id protocol.ID, order protocol.Ord
 		return protocol.Made{}, fault.Fatal.Wrap(err)
 	}
 	log := slog.With("job", order.Scope.Job, "step", order.Scope.Step, string(order.Role), order.Name)
-	life, end := context.WithCancel(artifact.WithLogger(artifact.WithScope(context.Background(), order.Scope), log))
+	life, end := context.WithCancel(artifact.WithLogger(artifact.WithScope(order.Attach(context.Background()), order.Scope), log))
 	o := &object{life: life}
 	o.release = func(context.Context) error {
 		defer end()
@@ -69,7 +69,11 @@ func (s *server) create(call context.Context, id protocol.ID, order protocol.Ord
 		end()
 		return protocol.Made{}, err
 	}
-	return protocol.Made{Writer: writerKind(o.value)}, s.objects.add(call, id, o)
+	made := protocol.Made{Writer: writerKind(o.value)}
+	if hook, ok := o.value.(artifact.Hook); ok {
+		made.Moments = hook.Moments()
+	}
+	return made, s.objects.add(call, id, o)
 }
 
 func writerKind(value any) protocol.WriterKind {

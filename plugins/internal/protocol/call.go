@@ -46,7 +46,7 @@ func (m Method[Args, Result]) Handle(serve func(ctx context.Context, target ID, 
 		}
 		result, err := guarded(ctx, &header)
 		reply := Reply[Result]{Error: export(err)}
-		if err == nil || reply.Error.End {
+		if _, survives := any(result).(interface{ survivesError() }); err == nil || reply.Error.End || survives {
 			reply.Result = result
 		}
 		return pack(&reply, &reply.Result)

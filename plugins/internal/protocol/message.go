@@ -21,13 +21,14 @@ type request[Args any] struct {
 	Args   Args `msgpack:"args"`
 }
 
-// Reply is a plugin's answer. Only a reader's end comes with a result.
+// Reply is a plugin's answer. Only a reader's end and a hook's error come with
+// a result.
 type Reply[Result any] struct {
 	Result Result `msgpack:"result"`
 	Error  *Error `msgpack:"error,omitempty"`
 }
 
-// partsOf returns pointers to the parts of *body, in order. A batch is last.
+// partsOf returns pointers to the parts of *body, in order.
 func partsOf(body any) []any {
 	if b, ok := body.(interface{ parts() []any }); ok {
 		return b.parts()
@@ -96,24 +97,30 @@ func decode(data []byte, header, body any) error {
 	if err := wire.Unmarshal(data[:len(data)-len(rest)], header); err != nil {
 		return err
 	}
-	for i, part := range partsOf(body) {
+	parts := partsOf(body)
+	for i, part := range parts {
 		if len(rest) == 0 {
 			break
 		}
-		if rest, err = readPart(rest, part); err != nil {
+		if rest, err = readPart(rest, part, i == len(parts)-1); err != nil {
 			return fmt.Errorf("part %d: %w", i+1, err)
 		}
 	}
 	return nil
 }
 
-func readPart(data []byte, part any) (rest []byte, err error) {
+func readPart(data []byte, part any, last bool) (rest []byte, err error) {
 	if msgp.IsNil(data) {
 		return data[1:], nil
 	}
 	switch part := part.(type) {
 	case *record.Batch:
-		err = part.UnmarshalMsgpack(data)
+		if !last { // finding a batch's end takes a pass over it
+			if rest, err = msgp.Skip(data); err != nil {
+				return nil, err
+			}
+		}
+		err = part.UnmarshalMsgpack(data[:len(data)-len(rest)])
 	case *[]byte:
 		*part, rest, err = msgp.ReadBytesZC(data)
 		*part = slices.Clip(*part)

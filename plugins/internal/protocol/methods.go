@@ -52,6 +52,9 @@ const (
 	Partition         Method[int, []executioncontext.Context]                = "Partition"
 	PartitionNames    Method[[]executioncontext.Context, []string]           = "PartitionNames"
 	PartitionRelocate Method[[]artifact.Planned, []executioncontext.Context] = "PartitionRelocate"
+	PartitionMapping  Method[None, artifact.Mapping]                         = "PartitionMapping"
+
+	HookHandle Method[HookCall, HookResult] = "HookHandle"
 )
 
 // ID names an instance or a transaction within one plugin process. The host
@@ -67,11 +70,14 @@ type Order struct {
 	Name       string         `msgpack:"name"`
 	Properties property.Value `msgpack:"properties"`
 	Scope      artifact.Scope `msgpack:"scope"`
+	States     `msgpack:",inline"`
 }
 
 // Made describes a new instance.
 type Made struct {
 	Writer WriterKind `msgpack:"writer,omitempty"`
+	// Moments is those of a hook.
+	Moments []artifact.Moment `msgpack:"moments,omitempty"`
 }
 
 // WriterKind says which of the three interfaces a writer has.

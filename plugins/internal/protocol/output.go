@@ -24,10 +24,7 @@ func (o *Output) parts() []any { return []any{&o.Kept, &o.Batch} }
 
 // OutputOf returns the message for what became of input.
 func OutputOf(input record.Batch, out artifact.Output) Output {
-	o := Output{Failures: out.Failures, Kept: out.Kept}
-	if o.Kept == nil && out.Batch.Len() == 0 {
-		o.Kept = []int32{}
-	}
+	o := Output{Failures: out.Failures, Kept: keptOf(out)}
 	for _, column := range out.Batch {
 		source := slices.IndexFunc(input, func(in record.Column) bool { return column.Shares(&in, o.Kept) })
 		if o.Sources = append(o.Sources, source); source < 0 {
@@ -35,6 +32,13 @@ func OutputOf(input record.Batch, out artifact.Output) Output {
 		}
 	}
 	return o
+}
+
+func keptOf(out artifact.Output) []int32 {
+	if out.Kept == nil && out.Batch.Len() == 0 {
+		return []int32{}
+	}
+	return out.Kept
 }
 
 // Columns returns the whole output batch. Kept must lie within input.
