@@ -18,7 +18,7 @@ import (
 const module = "github.com/millrace/millrace/"
 
 var (
-	// bin holds master, slave, probe, quickstart and plugins/.
+	// bin holds master, slave, probe, the examples and plugins/.
 	bin      string
 	postgres testserver.SharedPostgres
 )
@@ -34,7 +34,7 @@ func buildAndRun(m *testing.M) int {
 	var err error
 	if bin, err = os.MkdirTemp("", "millrace-e2e-"); err == nil {
 		defer os.RemoveAll(bin)
-		err = build(bin+"/", module+"cmd/master", module+"cmd/slave", module+"internal/e2e/probe/cmd/probe", module+"examples/quickstart")
+		err = build(bin+"/", module+"cmd/master", module+"cmd/slave", module+"internal/e2e/probe/cmd/probe", module+"examples/quickstart", module+"examples/nightly")
 	}
 	if err == nil {
 		err = build(filepath.Join(bin, "plugins", "probe"), module+"internal/e2e/probe/plugin")
