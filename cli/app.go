@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -62,7 +63,7 @@ type program struct {
 }
 
 func run(app App, command func(*program) *cobra.Command) {
-	tuneCollector()
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	stopping, stop := context.WithCancelCause(context.Background())
 	urgent, hurry := context.WithCancel(context.Background())
 	p := &program{App: app, stdout: os.Stdout, console: console.New(os.Stderr), urgent: urgent}

@@ -21,7 +21,9 @@ type Value interface {
 // Context is an immutable set of named values, safe to share between
 // goroutines. The zero value is empty.
 type Context struct {
-	values map[string]any
+	// packed is the canonical msgpack form, or empty. A step may hold a million
+	// contexts, and as maps they would take several times the memory.
+	packed string
 }
 
 // Entry is one named value.
@@ -38,12 +40,11 @@ func New(entries ...Entry) Context { return Context{}.With(entries...) }
 
 // With returns a copy of c in which the entries are added or replaced.
 func (c Context) With(entries ...Entry) Context {
-	values := make(map[string]any, len(c.values)+len(entries))
-	maps.Copy(values, c.values)
+	values := c.values()
 	for _, e := range entries {
 		values[e.key] = e.value
 	}
-	return Context{values}
+	return pack(values)
 }
 
 // Merge returns a copy of c in which the values of over are added or replaced.
@@ -51,21 +52,21 @@ func (c Context) Merge(over Context) Context {
 	if over.Empty() {
 		return c
 	}
-	merged := c.With()
-	maps.Copy(merged.values, over.values)
-	return merged
+	values := c.values()
+	maps.Copy(values, over.values())
+	return pack(values)
 }
 
 // Since returns the values of c that earlier lacks, or has otherwise.
 func (c Context) Since(earlier Context) Context {
-	changed := c.With()
-	maps.DeleteFunc(changed.values, func(key string, value any) bool { return reflect.DeepEqual(earlier.values[key], value) })
-	return changed
+	values, old := c.values(), earlier.values()
+	maps.DeleteFunc(values, func(key string, value any) bool { return reflect.DeepEqual(old[key], value) })
+	return pack(values)
 }
 
 // Lookup returns the value under key, if there is one of type V.
 func Lookup[V Value](c Context, key string) (V, bool) {
-	v, ok := c.values[key].(V)
+	v, ok := c.value(key).(V)
 	return v, ok
 }
 
@@ -77,7 +78,7 @@ func Get[V Value](c Context, key string) V {
 
 // Text returns the value under key as ${partition.key} spells it.
 func (c Context) Text(key string) (string, bool) {
-	switch v := c.values[key].(type) {
+	switch v := c.value(key).(type) {
 	case nil:
 		return "", false
 	case float64:
@@ -90,15 +91,13 @@ func (c Context) Text(key string) (string, bool) {
 }
 
 // Keys returns the keys, sorted.
-func (c Context) Keys() []string { return slices.Sorted(maps.Keys(c.values)) }
+func (c Context) Keys() []string { return slices.Sorted(maps.Keys(c.values())) }
 
 // Empty reports whether c holds nothing.
-func (c Context) Empty() bool { return len(c.values) == 0 }
+func (c Context) Empty() bool { return c.packed == "" }
 
 // Equal reports whether both hold the same values under the same keys.
-func (c Context) Equal(other Context) bool {
-	return string(c.appendMsgpack(nil)) == string(other.appendMsgpack(nil))
-}
+func (c Context) Equal(other Context) bool { return c == other }
 
 func (c Context) String() string {
 	pairs := c.Keys()

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/cespare/xxhash/v2"
+	"golang.org/x/sync/errgroup"
 )
 
 // Publish gives each file its final name. Lanes with the same path make one
@@ -42,10 +43,24 @@ func Discard(stepKey string, lanes []State) error {
 	for _, lane := range lanes {
 		if !seen[lane.Path] {
 			seen[lane.Path] = true
-			errs = append(errs, os.RemoveAll(Folder(lane.Path, stepKey)))
+			errs = append(errs, remove(Folder(lane.Path, stepKey)))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// removers is how many segments are deleted at a time. Each may wait for the disk.
+const removers = 16
+
+func remove(folder string) error {
+	entries, _ := os.ReadDir(folder) // RemoveAll reports whatever is left
+	var group errgroup.Group
+	group.SetLimit(removers)
+	for _, entry := range entries {
+		group.Go(func() error { return os.Remove(filepath.Join(folder, entry.Name())) })
+	}
+	_ = group.Wait()
+	return os.RemoveAll(folder)
 }
 
 func publish(ctx context.Context, path, folder string, lanes []State) error {
