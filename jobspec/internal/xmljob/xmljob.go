@@ -1,34 +1,33 @@
 // Package xmljob turns JSR 352 and Spring Batch job files into the tree that
 // a YAML job file gives.
+//
+// [Convert] knows no artifacts, so it leaves their properties as flat as Java
+// has them. Once an artifact is found, its properties go through [Shape], then
+// get their variables, and then go through [Settle].
 package xmljob
 
 import (
-	"errors"
-	"fmt"
-
+	"github.com/millrace/millrace/jobspec/internal/xmljob/element"
+	"github.com/millrace/millrace/jobspec/internal/xmljob/jsr352"
+	"github.com/millrace/millrace/jobspec/internal/xmljob/spring"
 	"github.com/millrace/millrace/plugins/property"
 )
 
-// Error is a mistake in a job file.
-type Error struct {
-	Line int
-	Err  error
-}
+// Error is a mistake in a job file, with its line.
+type Error = element.Error
 
-func (e *Error) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
-func (e *Error) Unwrap() error { return e.Err }
-
-// Convert returns the job in an XML file. Every error is an [*Error].
+// Convert returns the job in an XML file, whose dialect the namespace of its
+// root gives. Every error is an [*Error].
 func Convert(data []byte) (property.Value, error) {
-	return property.Value{}, &Error{1, errors.New("expected a job")}
-}
-
-// Shape gives an artifact's flat properties the described names and shapes.
-func Shape(properties property.Value, described []property.Description) property.Value {
-	return properties
-}
-
-// Settle drops empty texts and spells booleans by Java's rule.
-func Settle(expanded property.Value, described []property.Description) property.Value {
-	return expanded
+	root, err := element.Parse(data)
+	switch {
+	case err != nil:
+		return property.Value{}, err
+	case jsr352.Reads(root.Space):
+		return jsr352.Convert(root)
+	case spring.Reads(root.Space):
+		return spring.Convert(root)
+	}
+	return property.Value{}, root.Errorf("<%s> is in the unknown namespace %q; expected "+
+		`<job xmlns="https://jakarta.ee/xml/ns/jakartaee" version="2.0"> or <beans xmlns="http://www.springframework.org/schema/beans">`, root.Name, root.Space)
 }
