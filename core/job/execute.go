@@ -50,6 +50,9 @@ func (o *Operator) admit(ctx context.Context, next Execution, job Job) error {
 	if job.NotRestartable && next.Round == 0 {
 		return &RefusedError{next, fmt.Sprintf("job %s is not restartable; to start over, run it with --new", job.Name)}
 	}
+	if _, kept := job.Flow.find(next.RestartAt); !kept && next.RestartAt != "" && next.Round == 0 {
+		return &ChangedError{fmt.Errorf("the job is to restart at %s, and no longer has it; restore that name, or start over with --new", next.RestartAt)}
+	}
 	steps := slices.Collect(job.Flow.Steps())
 	for _, begun := range next.Steps {
 		kept := slices.ContainsFunc(steps, func(s Item) bool { return s.Name == begun.Name })
@@ -111,9 +114,7 @@ func (w *walk) perform(ctx context.Context, restartAt string) Outcome {
 	var end passage
 	err := WithHooks(ctx, job.Listeners, func(listeners artifact.Hooks) error {
 		return Surround(ctx, listeners, artifact.BeforeJob, artifact.AfterJob, own, func() error {
-			if len(job.Flow) > 0 {
-				end = w.flow(ctx, job.Flow, cmp.Or(restartAt, job.Flow[0].Name), w.before(ctx, restartAt))
-			}
+			end = w.flow(ctx, job.Flow, cmp.Or(restartAt, job.Flow.first()), w.before(ctx, restartAt))
 			if end.jobExit != "" {
 				own.SetExitStatus(end.jobExit)
 			}
@@ -121,7 +122,7 @@ func (w *walk) perform(ctx context.Context, restartAt string) Outcome {
 		})
 	})
 	outcome := OutcomeOf(err)
-	switch outcome.ExitStatus = own.State().ExitStatus; outcome.Status {
+	switch outcome.ExitStatus = job.Rules.exitStatus(own.State().ExitStatus, outcome.Status); outcome.Status {
 	case Completed:
 		w.tidy(ctx)
 	case Stopped:
@@ -134,9 +135,12 @@ func (w *walk) perform(ctx context.Context, restartAt string) Outcome {
 
 // before hands on the data of the steps that a restart in mid-job will not pass,
 // and returns the last of them.
-func (w *walk) before(ctx context.Context, restartAt string) (steps []artifact.State) {
-	for i := 0; restartAt != "" && i < len(w.execution.Steps); i++ {
-		steps = w.pass(ctx, w.execution.Steps[i]).steps
+func (w *walk) before(ctx context.Context, restartAt string) (before trail) {
+	if restartAt == "" {
+		return before
 	}
-	return steps
+	for _, step := range w.execution.Steps {
+		before.steps = w.pass(ctx, step, before).steps
+	}
+	return before
 }

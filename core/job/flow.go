@@ -47,9 +47,10 @@ type Properties struct {
 type Transition struct {
 	// On may hold * for any run of characters, and ? for one.
 	On string
-	// Next names an item of the same flow. If it is empty, the job ends as End.
+	// Next names an item of the same flow. If it is empty, the flow ends.
 	Next string
-	End  Status
+	// End, unless empty, is the status with which the job ends.
+	End Status
 	// ExitStatus, unless empty, is the job's when it so ends.
 	ExitStatus string
 	// Restart, unless empty, is the item at which the next restart begins.
@@ -83,10 +84,32 @@ func (f Flow) Steps() iter.Seq[Item] {
 	}
 }
 
+func (f Flow) first() string {
+	if len(f) == 0 {
+		return ""
+	}
+	return f[0].Name
+}
+
 func (f Flow) find(name string) (Item, bool) {
 	at := slices.IndexFunc(f, func(item Item) bool { return item.Name == name })
 	if at < 0 {
 		return Item{}, false
 	}
 	return f[at], true
+}
+
+// loops reports whether transitions can lead from an item back to it.
+func (f Flow) loops(name string) bool {
+	seen := map[string]bool{"": true}
+	var leadsBack func(from string) bool
+	leadsBack = func(from string) bool {
+		if seen[from] {
+			return from == name
+		}
+		seen[from] = true
+		item, _ := f.find(from)
+		return leadsBack(item.Next) || slices.ContainsFunc(item.Transitions, func(t Transition) bool { return leadsBack(t.Next) })
+	}
+	return leadsBack(name)
 }

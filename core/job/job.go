@@ -141,6 +141,8 @@ type StepExecution struct {
 	Ended     time.Time       `msgpack:"ended"`
 	// Starts counts the step's starts in the instance, this one included.
 	Starts int `msgpack:"starts"`
+	// Lap is the ID of the step's execution with which a loop last came back to it, or 0.
+	Lap int64 `msgpack:"lap,omitempty"`
 	// Data is the step's persistent user data.
 	Data executioncontext.Context `msgpack:"data"`
 	// Before is what Counts was at the start.

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,6 +79,17 @@ func (o *Operator) Restart(ctx context.Context, id int64, job Job) (Execution, e
 			return last, err
 		}
 		return after(last), unfinished(last)
+	})
+}
+
+// Succeed is [Operator.Restart], but refuses an execution that has a successor.
+func (o *Operator) Succeed(ctx context.Context, id int64, job Job) (Execution, error) {
+	return o.launch(ctx, job, func() (Execution, error) {
+		last, err := o.newest(ctx, id)
+		if err == nil && last.ID != id {
+			err = refuse(last, "has followed execution %d", id)
+		}
+		return after(last), cmp.Or(err, unfinished(last))
 	})
 }
 

@@ -76,7 +76,10 @@ func (e Execution) Orphaned() bool {
 
 // OrphanOutcome is how an orphaned execution is ended by whoever comes next.
 func (e Execution) OrphanOutcome() Outcome {
-	return Outcome{Status: Failed, ReasonCode: "owner-died", ReasonText: fmt.Sprintf("its master, %s, died or fell silent", e.Owner), RestartAt: e.RestartAt}
+	return Outcome{
+		Status: Failed, ExitStatus: string(Failed), RestartAt: e.RestartAt,
+		ReasonCode: "owner-died", ReasonText: fmt.Sprintf("its master, %s, died or fell silent", e.Owner),
+	}
 }
 
 // resolve returns e once it has ended or its owner is known to live. It ends

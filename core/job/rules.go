@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Rules says whose transition and exit-status rules a job follows.
@@ -34,9 +35,14 @@ func (r Rules) choose(transitions []Transition, exit string, failed bool) (Trans
 	return Transition{}, false
 }
 
-// bySpecificity puts patterns with fewer * first, then those with fewer ?, then the longer.
+// bySpecificity puts patterns without * first and, among their like, those that
+// spell out more characters. So a lone * hides nothing.
 func bySpecificity(a, b Transition) int {
-	return cmp.Or(strings.Count(a.On, "*")-strings.Count(b.On, "*"), strings.Count(a.On, "?")-strings.Count(b.On, "?"), len(b.On)-len(a.On))
+	rank := func(pattern string) []int {
+		stars, marks := strings.Count(pattern, "*"), strings.Count(pattern, "?")
+		return []int{min(stars, 1), stars + marks - utf8.RuneCountInString(pattern), -marks}
+	}
+	return slices.Compare(rank(a.On), rank(b.On))
 }
 
 // Matches reports whether a transition's pattern matches the whole of an exit status.
@@ -62,7 +68,7 @@ func Matches(pattern, exit string) bool {
 
 // exitStatus returns that of work which has ended, given what was set on its context.
 func (r Rules) exitStatus(set string, status Status) string {
-	if r == Spring && set != "" {
+	if r == Spring {
 		return severer(string(status), set)
 	}
 	return cmp.Or(set, string(status))
@@ -72,7 +78,11 @@ func (r Rules) exitStatus(set string, status Status) string {
 // code comes after them all.
 var severities = []string{"EXECUTING", "COMPLETED", "NOOP", "STOPPED", "FAILED", "UNKNOWN"}
 
+// severer returns the exit code that prevails, where any does over none.
 func severer(a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
 	severity := func(code string) int {
 		if at := slices.IndexFunc(severities, func(s string) bool { return strings.HasPrefix(code, s) }); at >= 0 {
 			return at

@@ -15,49 +15,60 @@ const progressInterval = time.Second
 
 // step runs a step, or passes over one that an earlier execution has done.
 // again means that a loop has come back to it.
-func (w *walk) step(ctx context.Context, item Item, again bool) passage {
+func (w *walk) step(ctx context.Context, item Item, before trail, again bool) passage {
 	w.mu.Lock()
 	last := w.last[item.Name]
 	w.mu.Unlock()
-	if !again && (last.Status == Completed && !item.StartIfComplete || last.Status == Abandoned) {
-		return w.pass(ctx, last)
-	}
-	if item.StartLimit > 0 && last.Starts >= item.StartLimit {
-		return passage{err: startLimit.Errorf("step %s has been started %d times, which is its start-limit", item.Name, last.Starts), final: true}
+	// A restart in mid-loop comes to steps that have yet to run in this lap.
+	again = again || before.inLoop && last.Starts > 0 && last.ID() < before.lap
+	switch {
+	case !again && last.Status == Completed && !item.StartIfComplete:
+		return w.pass(ctx, last, before)
+	case !again && last.Status == Abandoned: // the job takes the way that it took then
+		p := w.pass(ctx, last, before)
+		p.err = failTransition.Errorf("step %s has failed in execution %d: %s", item.Name, last.Execution, last.ReasonText)
+		return p
+	case item.StartLimit > 0 && last.Starts >= item.StartLimit:
+		return fatal(startLimit.Errorf("step %s has been started %d times, which is its start-limit", item.Name, last.Starts))
 	}
 	ledger, err := OpenLedger(context.WithoutCancel(ctx), w.Repository, w.execution, item.Name)
 	if err != nil {
-		return passage{err: err, final: true}
+		return fatal(err)
 	}
 	switch {
-	case last.Status == Completed && again:
+	case again && ledger.State().Complete:
 		ledger.loop()
 	case last.Status == Completed:
 		ledger.Reset()
 	}
 	last.Starts++
-	record, err := w.runStep(ctx, item, ledger, last)
-	p := w.pass(ctx, record)
-	p.err, p.failed, p.final = err, ledger, ledger.broken()
+	record, err := w.runStep(ctx, item, ledger, last, again)
+	p := w.pass(ctx, record, before)
+	if err != nil {
+		p.err, p.failed, p.final = err, ledger, ledger.broken()
+	}
 	return p
 }
 
 // pass hands on what a step has left.
-func (w *walk) pass(ctx context.Context, record StepExecution) passage {
+func (w *walk) pass(ctx context.Context, record StepExecution, before trail) passage {
 	artifact.JobOf(ctx).Update(func(s *artifact.State) { s.Data = s.Data.Merge(record.Data) })
-	return passage{exit: record.ExitStatus, steps: []artifact.State{record.state(w.execution.Instance)}}
+	steps := []artifact.State{record.state(w.execution.Instance)}
+	return passage{exit: record.ExitStatus, trail: trail{steps: steps, lap: max(before.lap, record.Lap)}}
 }
 
 // runStep adds a step execution, which takes the starts and the data of last.
-func (w *walk) runStep(ctx context.Context, item Item, ledger *Ledger, last StepExecution) (StepExecution, error) {
+func (w *walk) runStep(ctx context.Context, item Item, ledger *Ledger, last StepExecution, newLap bool) (StepExecution, error) {
 	w.mu.Lock()
 	w.sequence++
 	sequence := w.sequence
 	w.mu.Unlock()
 	ledger.change(func() {
 		s := &ledger.step
-		s.Sequence, s.Status, s.Started, s.Starts, s.Data = sequence, Started, time.Now(), last.Starts, last.Data
-		s.Before = ledger.progress().Counts
+		s.Sequence, s.Status, s.Started, s.Before = sequence, Started, time.Now(), ledger.progress().Counts
+		if s.Starts, s.Lap, s.Data = last.Starts, last.Lap, last.Data; newLap {
+			s.Lap = s.ID()
+		}
 	})
 	state := ledger.record().state(w.execution.Instance)
 	state.Properties = item.Properties.Public
@@ -142,11 +153,11 @@ func (w *walk) rerun(ctx context.Context) error {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			if last, err = w.runStep(ctx, item, ledger, last); err != nil {
+			if last, err = w.runStep(ctx, item, ledger, last, false); err != nil {
 				return err
 			}
 		}
-		w.pass(ctx, last)
+		w.pass(ctx, last, trail{})
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/millrace/millrace/core/artifact"
@@ -33,117 +32,136 @@ type walk struct {
 
 // passage is how an item has ended.
 type passage struct {
+	trail
 	exit string
 	// err is a failure that nothing has handled yet, or chunk.ErrStopped.
 	err error
+	// failed is the record of the step whose failure err is, if it has just run.
+	failed *Ledger
 	// final means that the job ends here, and no transition is tried.
 	final bool
-	// jobExit and restart are those of the transition that has ended the job.
+	// jobExit and restart are what transitions have said of the job's end.
 	jobExit, restart string
-	// steps is what a decider would be given.
-	steps []artifact.State
-	// failed is the record of the step whose failure err is.
-	failed *Ledger
 }
 
-// flow runs items from first on. before holds the steps that precede it.
-func (w *walk) flow(ctx context.Context, flow Flow, first string, before []artifact.State) passage {
-	for name := first; ; {
+// trail is what an item learns of the way that has led to it.
+type trail struct {
+	// steps is what a decider is given.
+	steps []artifact.State
+	// inLoop means that the item is part of a loop, and lap is the latest
+	// [StepExecution.Lap] on the way. What a step did before that, it did in an earlier lap.
+	inLoop bool
+	lap    int64
+}
+
+// flow runs items from first on.
+func (w *walk) flow(ctx context.Context, flow Flow, first string, before trail) passage {
+	p := passage{trail: before}
+	for name := first; name != ""; {
 		item, found := flow.find(name)
 		if !found {
-			return passage{err: failTransition.Errorf("there is no item %q to go to", name), final: true}
+			return fatal(failTransition.Errorf("there is no item %q to go to", name))
 		}
-		p := w.item(ctx, item, before)
+		jobExit := p.jobExit
+		p.inLoop = before.inLoop || w.job.Rules == Spring && flow.loops(name)
+		p = w.item(ctx, item, p.trail)
 		if p.final || errors.Is(p.err, chunk.ErrStopped) || p.err != nil && ctx.Err() != nil {
-			p.final = true
-			return p
+			name, p.final = "", true
+		} else {
+			name = w.follow(ctx, item, &p)
 		}
-		if name, p = w.follow(ctx, item, p); name == "" {
-			return p
-		}
-		before = p.steps
+		// Only under Spring's rules does a job go on once it has been given one.
+		p.jobExit = severer(jobExit, p.jobExit)
 	}
+	return p
 }
 
-// follow returns the item that comes next, or none and how the flow has ended.
-func (w *walk) follow(ctx context.Context, item Item, p passage) (string, passage) {
-	rules := w.job.Rules
-	t, matched := rules.choose(item.Transitions, p.exit, p.err != nil)
+func fatal(err error) passage { return passage{err: err, final: true} }
+
+// follow returns the item that comes next, or none and leaves in p how the flow has ended.
+func (w *walk) follow(ctx context.Context, item Item, p *passage) string {
+	rules, cause := w.job.Rules, p.err
+	failure := func(why string) error {
+		return cmp.Or(cause, failTransition.Errorf("%s has ended with exit status %s, %s", item.Name, p.exit, why))
+	}
+	t, matched := rules.choose(item.Transitions, p.exit, cause != nil)
 	switch {
-	case !matched && p.err != nil:
-		p.final = rules == JSR352
-		return "", p
-	case !matched && rules == Spring && len(item.Transitions) > 0:
-		p.err, p.final = failTransition.Errorf("%s has ended with exit status %s, which none of its transitions matches", item.Name, p.exit), true
-		return "", p
-	case !matched:
-		return item.Next, p
+	case matched:
+	case rules == Spring && len(item.Transitions) > 0:
+		p.err, p.final = failure("which none of its transitions matches"), true
+		return ""
+	case cause != nil || rules == Spring && p.exit == string(Failed):
+		p.err, p.final = failure("on which the job fails"), rules == JSR352
+		return ""
+	default:
+		return item.Next
 	}
 
-	cause := p.err
 	if p.err = nil; cause != nil && t.End != Failed {
 		artifact.Logger(ctx).Warn("a transition has handled a failure", "on", t.On, "cause", cause)
 	}
-	if t.Next != "" {
-		if cause != nil && p.failed != nil && rules == Spring {
-			if p.err = w.abandon(ctx, p.failed); p.err != nil {
-				p.final = true
-				return "", p
+	switch t.End {
+	case "":
+		if p.failed != nil && rules == Spring {
+			if err := w.abandon(ctx, p.failed); err != nil {
+				*p = fatal(err)
+				return ""
 			}
 		}
-		return t.Next, p
-	}
-	switch t.End {
+		return t.Next
+	case Completed:
+		p.failed = nil
 	case Failed:
-		p.err = cmp.Or(cause, failTransition.Errorf("%s has ended with exit status %s, on which the job fails", item.Name, p.exit))
+		p.err = failure("on which the job fails")
 	case Stopped:
 		p.err, p.restart = chunk.ErrStopped, t.Restart
 	}
 	// Spring Batch ends only the flow that holds the transition.
-	p.final, p.jobExit = rules != Spring || t.End == Stopped, t.ExitStatus
-	p.exit = cmp.Or(t.ExitStatus, string(t.End))
-	return "", p
+	p.final, p.jobExit = rules != Spring || t.End == Stopped, severer(p.jobExit, t.ExitStatus)
+	return ""
 }
 
-func (w *walk) item(ctx context.Context, item Item, before []artifact.State) passage {
+func (w *walk) item(ctx context.Context, item Item, before trail) passage {
 	w.mu.Lock()
 	again := w.arrived[item.Name]
 	w.arrived[item.Name] = true
 	w.mu.Unlock()
 	switch {
 	case ctx.Err() != nil:
-		return passage{err: context.Cause(ctx), final: true}
+		return fatal(context.Cause(ctx))
 	case again && w.job.Rules != Spring:
-		return passage{err: failTransition.Errorf("the job has come to %s a second time, and transitions must not loop", item.Name), final: true}
+		return fatal(failTransition.Errorf("the job has come to %s a second time, and transitions must not loop", item.Name))
 	case item.Step != nil:
-		return w.step(ctx, item, again)
+		return w.step(ctx, item, before, again)
 	case item.Decider != nil:
 		return w.decide(ctx, item, before)
 	case item.Split != nil:
 		return w.split(ctx, item, before)
-	case len(item.Flow) == 0:
-		return passage{exit: string(Completed), steps: before}
 	}
-	return w.flow(ctx, item.Flow, item.Flow[0].Name, before)
+	p := w.flow(ctx, item.Flow, item.Flow.first(), before)
+	if w.job.Rules == Spring || len(item.Flow) == 0 {
+		p.exit = string(OutcomeOf(p.err).Status)
+	}
+	return p
 }
 
-func (w *walk) decide(ctx context.Context, item Item, before []artifact.State) passage {
+func (w *walk) decide(ctx context.Context, item Item, before trail) passage {
 	var reply artifact.Reply
 	err := WithHooks(ctx, item.Decider, func(decider artifact.Hooks) (err error) {
-		reply, err = decider.Ask(ctx, artifact.Event{Moment: artifact.Decide, Steps: before})
+		reply, err = decider.Ask(ctx, artifact.Event{Moment: artifact.Decide, Steps: before.steps})
 		return err
 	})
 	if err != nil {
-		return passage{err: cmp.Or(context.Cause(ctx), fmt.Errorf("decision %s: %w", item.Name, err)), final: true}
+		return fatal(cmp.Or(context.Cause(ctx), fmt.Errorf("decision %s: %w", item.Name, err)))
 	}
 	if w.job.Rules != Spring {
 		artifact.JobOf(ctx).SetExitStatus(reply.Text)
 	}
-	return passage{exit: reply.Text, steps: before}
+	return passage{trail: before, exit: reply.Text}
 }
 
 // split runs each flow to its end, whatever becomes of the others.
-func (w *walk) split(ctx context.Context, item Item, before []artifact.State) passage {
+func (w *walk) split(ctx context.Context, item Item, before trail) passage {
 	parent := artifact.JobOf(ctx)
 	inherited := parent.Data()
 	passages, contexts := make([]passage, len(item.Split)), make([]*artifact.Context, len(item.Split))
@@ -154,23 +172,18 @@ func (w *walk) split(ctx context.Context, item Item, before []artifact.State) pa
 	}
 	branches.Wait()
 
-	joined := passage{exit: string(Completed)}
-	var steps []artifact.State
+	var joined, gravest passage
 	for i, p := range passages {
-		if steps = append(steps, p.steps...); p.gravity() > joined.gravity() {
-			joined = p
+		if p.gravity() > gravest.gravity() {
+			gravest = p
 		}
+		joined.steps, joined.lap = append(joined.steps, p.steps...), max(joined.lap, p.lap)
+		joined.final, joined.jobExit = joined.final || p.final, severer(joined.jobExit, p.jobExit)
 		parent.Update(func(s *artifact.State) { s.Data = s.Data.Merge(contexts[i].Data().Since(inherited)) })
 	}
-	joined.steps, joined.failed = steps, nil
-	joined.final = slices.ContainsFunc(passages, func(p passage) bool { return p.final })
-	switch {
-	case joined.err != nil && !joined.final:
-		joined.exit = string(Failed)
-	case w.job.Rules == Spring:
-		for _, p := range passages {
-			joined.exit = severer(joined.exit, cmp.Or(p.jobExit, string(Completed)))
-		}
+	joined.err, joined.exit, joined.restart = gravest.err, string(OutcomeOf(gravest.err).Status), gravest.restart
+	if w.job.Rules != Spring {
+		joined.jobExit = gravest.jobExit
 	}
 	return joined
 }
@@ -186,37 +199,4 @@ func (p passage) gravity() int {
 		return 1
 	}
 	return 0
-}
-
-// WithHooks calls use with the hooks of source, which may be nil, and closes them.
-func WithHooks(ctx context.Context, source HookSource, use func(artifact.Hooks) error) (err error) {
-	var hooks artifact.Hooks
-	if source != nil {
-		if hooks, err = source(ctx); err != nil {
-			return err
-		}
-	}
-	err = use(hooks)
-	return cmp.Or(err, hooks.Close())
-}
-
-// Surround calls work between the listeners' two moments. The second comes
-// however the work has ended, and sees that in the context of.
-func Surround(ctx context.Context, listeners artifact.Hooks, before, after artifact.Moment, of *artifact.Context, work func() error) error {
-	err := listeners.At(ctx, before)
-	if err == nil {
-		err = work()
-	}
-	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-		err = context.Cause(ctx)
-	}
-	if status := OutcomeOf(err).Status; status == Failed {
-		of.End(string(status), err)
-	} else {
-		of.End(string(status), nil)
-	}
-	if afterErr := listeners.At(context.WithoutCancel(ctx), after); afterErr != nil && of.Err() == nil {
-		return afterErr
-	}
-	return err
 }
