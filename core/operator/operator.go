@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/job"
 )
@@ -65,7 +66,9 @@ func New(repository job.Repository, loader Loader) *JobOperator {
 
 // Close stops the jobs that this operator runs, and waits until they have ended.
 func (o *JobOperator) Close() {
+	o.mu.Lock()
 	o.stopAll(chunk.ErrStopped)
+	o.mu.Unlock()
 	o.jobs.Wait()
 }
 
@@ -89,7 +92,7 @@ func (o *JobOperator) Restart(ctx context.Context, id int64, parameters map[stri
 	case err != nil:
 		return 0, err
 	case e.Newest != id:
-		return 0, fmt.Errorf("execution %d is %w, which is %d", id, ErrNotMostRecent, e.Newest)
+		return 0, notMostRecent(id, e.Newest)
 	case e.Status == job.Completed:
 		return 0, fmt.Errorf("restart %d: %w", id, ErrAlreadyComplete)
 	}
@@ -97,20 +100,29 @@ func (o *JobOperator) Restart(ctx context.Context, id int64, parameters map[stri
 	if err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrRestart, err)
 	}
-	return o.launch(ctx, ErrRestart, func(ctx context.Context, operator *job.Operator) (job.Execution, error) {
-		return operator.Restart(ctx, id, loaded)
+	next, err := o.launch(ctx, ErrRestart, func(ctx context.Context, operator *job.Operator) (job.Execution, error) {
+		return operator.Succeed(ctx, id, loaded)
 	})
+	if refused, ok := errors.AsType[*job.RefusedError](err); ok && refused.Execution.ID != id { // another restart was quicker
+		return 0, notMostRecent(id, refused.Execution.ID)
+	}
+	return next, err
+}
+
+func notMostRecent(id, newest int64) error {
+	return fmt.Errorf("execution %d is %w, which is %d", id, ErrNotMostRecent, newest)
 }
 
 // launch runs a job in the background, and returns once it is stored or refused.
 func (o *JobOperator) launch(ctx context.Context, refusal error, call func(context.Context, *job.Operator) (job.Execution, error)) (int64, error) {
-	if o.life.Err() != nil {
+	if !o.enlist() {
 		return 0, fmt.Errorf("%w: the operator is closed", refusal)
 	}
 	ctx, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	r, launched := &run{stop, make(chan struct{})}, make(chan int64, 1)
 	var err error
-	o.jobs.Go(func() {
+	go func() {
+		defer o.jobs.Done()
 		defer close(r.ended)
 		defer stop(nil)
 		defer context.AfterFunc(o.life, func() { stop(chunk.ErrStopped) })()
@@ -120,13 +132,27 @@ func (o *JobOperator) launch(ctx context.Context, refusal error, call func(conte
 			o.track(id, r)
 			launched <- id
 		}})
+		if id != 0 && err != nil {
+			artifact.Logger(ctx).Error("the job's end is not recorded", "execution", id, "cause", err)
+		}
 		o.track(id, nil)
 		close(launched)
-	})
+	}()
 	if id, ok := <-launched; ok {
 		return id, nil
 	}
 	return 0, fmt.Errorf("%w: %w", refusal, err)
+}
+
+// enlist adds one to the jobs for which Close waits, unless that has been called.
+func (o *JobOperator) enlist() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	open := o.life.Err() == nil
+	if open {
+		o.jobs.Add(1)
+	}
+	return open
 }
 
 // track notes that an execution runs here or, with nil, that it has ended.
