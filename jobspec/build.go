@@ -93,7 +93,9 @@ func (b *builder) flow(list nodes) (flow job.Flow, err error) {
 	for _, n := range list {
 		item := job.Item{Name: n.name, Next: n.next}
 		for _, t := range n.transitions {
-			item.Transitions = append(item.Transitions, job.Transition{On: t.On, Next: t.Next, End: endings[t.Action], ExitStatus: t.ExitStatus, Restart: t.Restart})
+			item.Transitions = append(item.Transitions, job.Transition{
+				On: t.On, Next: b.definition.target(t.Next), End: endings[t.Action], ExitStatus: t.ExitStatus, Restart: t.Restart,
+			})
 		}
 		switch n.kind {
 		case kindFlow:

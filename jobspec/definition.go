@@ -129,15 +129,20 @@ func (d *Definition) read(settle settle) (Job, nodes, error) {
 
 var errNoItems = errors.New("expected a list, each of whose items starts with `- step: NAME`, or with flow, split or decision")
 
+// identify returns the kind and the name of an item.
+func identify(item property.Value) (kind, name string) {
+	for _, kind := range []string{kindDecision, kindSplit, kindFlow} {
+		if name := item.Get(kind); name.Shape != property.Unset {
+			return kind, name.Text
+		}
+	}
+	return kindStep, item.Get(kindStep).Text
+}
+
 func (d *Definition) readItems(values property.Value, settle settle, inSplit bool) (list nodes, err error) {
 	for i, value := range values.Items {
-		n := &node{kind: kindStep, value: value}
-		for _, kind := range []string{kindFlow, kindSplit, kindDecision} {
-			if value.Get(kind).Shape != property.Unset {
-				n.kind = kind
-			}
-		}
-		n.name = value.Get(n.kind).Text
+		n := &node{value: value}
+		n.kind, n.name = identify(value)
 		if err := cmp.Or(d.readItem(n, settle), property.At(checkName(n.name), n.kind)); err != nil {
 			return nil, d.mistakeIn(n, err)
 		}
@@ -148,22 +153,22 @@ func (d *Definition) readItems(values property.Value, settle settle, inSplit boo
 		if n.children, err = d.readItems(children, settle, n.kind == kindSplit); err != nil {
 			return nil, err
 		}
-		switch {
-		case d.rules() != job.Millrace:
-		case n.next == End:
-			n.next = ""
-		case n.next == "" && i+1 < len(values.Items) && !inSplit:
-			n.next = following
+		if n.next == "" && d.rules() == job.Millrace && i+1 < len(values.Items) && !inSplit {
+			_, n.next = identify(values.Items[i+1])
 		}
-		if list = append(list, n); i > 0 && list[i-1].next == following {
-			list[i-1].next = n.name
-		}
+		n.next = d.target(n.next)
+		list = append(list, n)
 	}
 	return list, nil
 }
 
-// following stands for the next item's name until that is read. No name can be it.
-const following = "\n"
+// target returns the item that a next names, or none if it ends the flow.
+func (d *Definition) target(next string) string {
+	if next == End && d.rules() == job.Millrace {
+		return ""
+	}
+	return next
+}
 
 func (d *Definition) readItem(n *node, settle settle) error {
 	switch n.kind {

@@ -57,7 +57,7 @@ func (list nodes) outline(out *strings.Builder, indent string) {
 		for _, t := range n.transitions {
 			fmt.Fprintf(out, "%s    on %s -> %s\n", indent, t.On, cmp.Or(t.Next, t.ending()))
 		}
-		if n.next != "" && len(n.targets()) > len(n.transitions) {
+		if n.otherwise() != "" {
 			fmt.Fprintf(out, "%s    -> %s\n", indent, n.next)
 		}
 	}
@@ -109,7 +109,7 @@ func (list nodes) chart(out *strings.Builder, indent string, ids map[string]stri
 		for i, t := range n.transitions {
 			fmt.Fprintf(out, "%s%s -->|%s| %s\n", indent, ids[n.name], quoted(t.On), target(t.Next, t.ending(), i))
 		}
-		if n.next != "" && len(n.targets()) > len(n.transitions) {
+		if n.otherwise() != "" {
 			fmt.Fprintf(out, "%s%s --> %s\n", indent, ids[n.name], target(n.next, "", len(n.transitions)))
 		}
 	}

@@ -26,10 +26,10 @@ func (d *Definition) checkFlow(jobName string, top nodes) error {
 	if first := top[0]; first.kind == kindDecision && d.rules() != job.Spring {
 		return d.mistakeIn(first, errors.New("a job cannot start with a decision, as there is no step to decide on"))
 	}
-	return d.checkList(top, top, false)
+	return d.checkList(top, top.byName(), false)
 }
 
-func (d *Definition) checkList(list, top nodes, inSplit bool) error {
+func (d *Definition) checkList(list nodes, top index, inSplit bool) error {
 	siblings := list.byName()
 	for _, n := range list {
 		var err error
@@ -54,13 +54,13 @@ func (d *Definition) checkList(list, top nodes, inSplit bool) error {
 	if len(list) == 0 || d.rules() == job.Spring {
 		return nil
 	}
-	if loop := siblings.findLoop(list[0], nil, map[*node]int{}); loop != nil {
+	if loop := d.findLoop(siblings, list[0], nil, map[*node]int{}); loop != nil {
 		return d.mistakeIn(siblings[loop[len(loop)-2]], fmt.Errorf("transitions must not loop: %s", strings.Join(loop, " -> ")))
 	}
 	return nil
 }
 
-func (d *Definition) checkTransition(t Transition, siblings index, top nodes) error {
+func (d *Definition) checkTransition(t Transition, siblings, top index) error {
 	switch {
 	case t.On == "" && d.rules() == job.Millrace:
 		return errors.New(`the key "on" is required`)
@@ -73,9 +73,9 @@ func (d *Definition) checkTransition(t Transition, siblings index, top nodes) er
 	case t.Action != "stop" && t.Restart != "":
 		return property.Errorf("restart", "only the action stop has a restart")
 	case t.Restart != "":
-		return property.At(top.byName().has(t.Restart), "restart")
+		return property.At(top.has(t.Restart), "restart")
 	}
-	return property.At(siblings.has(t.Next), "next")
+	return property.At(siblings.has(d.target(t.Next)), "next")
 }
 
 // index holds the items of one list.
@@ -97,19 +97,28 @@ func (named index) has(target string) error {
 }
 
 // targets returns the names of the items that can follow n.
-func (n *node) targets() (names []string) {
+func (n *node) targets(rules job.Rules) (names []string) {
 	for _, t := range n.transitions {
-		if names = append(names, t.Next); t.On == "*" {
-			return names
+		// Under Millrace's rules, a failure gets past a lone *.
+		if names = append(names, t.Next); t.On == "*" && rules != job.Millrace {
+			break
 		}
 	}
-	return append(names, n.next)
+	return append(names, n.otherwise())
+}
+
+// otherwise returns the item that follows if no transition matches, unless one must.
+func (n *node) otherwise() string {
+	if slices.ContainsFunc(n.transitions, func(t Transition) bool { return t.On == "*" }) {
+		return ""
+	}
+	return n.next
 }
 
 // findLoop returns the names along a loop that can be reached from n. places
 // holds the position in path, plus 1, of each item on it, and -1 for each that
 // is known to lead to no loop.
-func (named index) findLoop(n *node, path []string, places map[*node]int) []string {
+func (d *Definition) findLoop(named index, n *node, path []string, places map[*node]int) []string {
 	switch at := places[n]; {
 	case n == nil || at < 0:
 		return nil
@@ -118,8 +127,8 @@ func (named index) findLoop(n *node, path []string, places map[*node]int) []stri
 	}
 	path = append(path, n.name)
 	places[n] = len(path)
-	for _, target := range n.targets() {
-		if loop := named.findLoop(named[target], path, places); loop != nil {
+	for _, target := range n.targets(d.rules()) {
+		if loop := d.findLoop(named, named[target], path, places); loop != nil {
 			return loop
 		}
 	}

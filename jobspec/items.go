@@ -51,7 +51,7 @@ type Transition struct {
 	Restart string
 }
 
-// End, as an item's Next, ends its flow.
+// End, as the Next of an item or a transition, ends its flow.
 const End = "end"
 
 func (s Step) encode() property.Value     { return property.Encode(s) }

@@ -104,7 +104,7 @@ func (d *Definition) declareParameters() error {
 // place is where a variable stands.
 type place struct {
 	// inArtifact means among an artifact's properties, and inPartition that this
-	// artifact is made for each partition.
+	// artifact is made only in partitions, as a listener is not.
 	inArtifact, inPartition bool
 }
 
@@ -112,7 +112,7 @@ type place struct {
 func (d *Definition) eachVariable(resolve func(name string, at place) (string, error)) error {
 	visit := func(v property.Value, partitioned bool) error {
 		for _, e := range v.Entries {
-			at := place{slices.Contains(artifactKeys, e.Key) || e.Key == "listeners" || e.Key == "partition", partitioned && e.Key != "partition"}
+			at := place{slices.Contains(artifactKeys, e.Key) || e.Key == "listeners" || e.Key == "partition", partitioned && slices.Contains(artifactKeys, e.Key)}
 			if slices.Contains([]string{"steps", "flows", "parameters", "description"}, e.Key) {
 				continue
 			}
@@ -148,7 +148,7 @@ func (d *Definition) checkVariables(args arguments) error {
 		case isParameter(name):
 			return resolve(context.Background(), artifact.Scope{Parameters: args.values}, name)
 		case strings.HasPrefix(name, partitionPrefix) && (!at.inArtifact || !at.inPartition):
-			return "", fmt.Errorf("${%s} is %w here, but only in the artifacts of a step with `partition`", name, property.ErrUnset)
+			return "", fmt.Errorf("${%s} is %w here, but only in the reader, processor, writer, batchlet or collector of a step with `partition`", name, property.ErrUnset)
 		case strings.HasPrefix(name, contextPrefix) && !at.inArtifact:
 			return "", fmt.Errorf("${%s} has a value only among an artifact's properties", name)
 		}
