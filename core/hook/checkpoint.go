@@ -2,7 +2,6 @@ package hook
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/millrace/millrace/core/artifact"
@@ -23,10 +22,8 @@ type CheckpointAlgorithm struct {
 	Close func() error
 }
 
-func (c CheckpointAlgorithm) define(h *dispatcher) error {
-	if c.Ready == nil {
-		return errors.New("hook.CheckpointAlgorithm has no Ready")
-	}
+func (c CheckpointAlgorithm) define(h *dispatcher) {
+	h.require(c.Ready != nil, "CheckpointAlgorithm.Ready")
 	h.close = c.Close
 	if c.Timeout != nil || c.Begin != nil {
 		h.handlers[artifact.BeginCheckpoint] = c.begin
@@ -36,7 +33,6 @@ func (c CheckpointAlgorithm) define(h *dispatcher) error {
 		return artifact.Reply{Ready: ready}, err
 	}
 	h.at(artifact.EndCheckpoint, c.End)
-	return nil
 }
 
 func (c CheckpointAlgorithm) begin(ctx context.Context, _ artifact.Event) (reply artifact.Reply, err error) {

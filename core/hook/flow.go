@@ -2,7 +2,6 @@ package hook
 
 import (
 	"context"
-	"errors"
 
 	"github.com/millrace/millrace/core/artifact"
 )
@@ -19,10 +18,8 @@ type Batchlet struct {
 	Close func() error
 }
 
-func (b Batchlet) define(h *dispatcher) error {
-	if b.Run == nil {
-		return errors.New("hook.Batchlet has no Run")
-	}
+func (b Batchlet) define(h *dispatcher) {
+	h.require(b.Run != nil, "Batchlet.Run")
 	stopped, stop := context.WithCancel(context.Background())
 	h.close = b.Close
 	h.handlers[artifact.Run] = func(ctx context.Context, _ artifact.Event) (artifact.Reply, error) {
@@ -41,7 +38,6 @@ func (b Batchlet) define(h *dispatcher) error {
 		}
 		return b.Stop(ctx)
 	})
-	return nil
 }
 
 // Decider chooses a job's way at a decision. It runs again on every restart.
@@ -52,14 +48,11 @@ type Decider struct {
 	Close  func() error
 }
 
-func (d Decider) define(h *dispatcher) error {
-	if d.Decide == nil {
-		return errors.New("hook.Decider has no Decide")
-	}
+func (d Decider) define(h *dispatcher) {
+	h.require(d.Decide != nil, "Decider.Decide")
 	h.close = d.Close
 	h.handlers[artifact.Decide] = func(ctx context.Context, event artifact.Event) (artifact.Reply, error) {
 		result, err := d.Decide(ctx, event.Steps)
 		return artifact.Reply{Text: result}, err
 	}
-	return nil
 }

@@ -8,6 +8,7 @@ package hook
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -16,15 +17,15 @@ import (
 
 // Definition is one of this package's structs of functions.
 type Definition interface {
-	define(h *dispatcher) error
+	define(h *dispatcher)
 }
 
 // New adapts a definition. It fails if a required function is missing, or if an
 // item type cannot be mapped to records.
 func New(definition Definition) (artifact.Hook, error) {
 	h := &dispatcher{handlers: map[artifact.Moment]handler{}}
-	if err := definition.define(h); err != nil {
-		return nil, err
+	if definition.define(h); h.flaw != nil {
+		return nil, h.flaw
 	}
 	return h, nil
 }
@@ -35,6 +36,8 @@ type handler func(ctx context.Context, event artifact.Event) (artifact.Reply, er
 type dispatcher struct {
 	handlers map[artifact.Moment]handler
 	close    func() error
+	// flaw is why the definition is of no use.
+	flaw error
 }
 
 func (h *dispatcher) Moments() []artifact.Moment { return slices.Sorted(maps.Keys(h.handlers)) }
@@ -51,6 +54,12 @@ func (h *dispatcher) Close() error {
 		return nil
 	}
 	return h.close()
+}
+
+func (h *dispatcher) require(given bool, function string) {
+	if !given {
+		h.flaw = fmt.Errorf("hook.%s is required", function)
+	}
 }
 
 // on handles a moment that has no reply, if it is wanted.

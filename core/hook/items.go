@@ -47,7 +47,7 @@ type Items[I, O any] struct {
 	OnRetryWrite   func(ctx context.Context, items []O, err error) error
 }
 
-func (items Items[I, O]) define(h *dispatcher) error {
+func (items Items[I, O]) define(h *dispatcher) {
 	input, inputErr := record.LayoutOf[I]()
 	output, outputErr := record.LayoutOf[O]()
 	l := &unroller[I, O]{items, input, output}
@@ -58,5 +58,6 @@ func (items Items[I, O]) define(h *dispatcher) error {
 	h.on(artifact.AfterWrite, l.AfterWrite != nil || l.OnWriteError != nil, l.afterWrite)
 	h.on(artifact.Skip, l.OnSkipRead != nil || l.OnSkipProcess != nil || l.OnSkipWrite != nil, l.skip)
 	h.on(artifact.Retry, l.OnRetryRead != nil || l.OnRetryProcess != nil || l.OnRetryWrite != nil, l.retry)
-	return cmp.Or(inputErr, outputErr, l.Lifecycle.define(h))
+	h.flaw = cmp.Or(inputErr, outputErr)
+	l.Lifecycle.define(h)
 }

@@ -24,7 +24,7 @@ type Lifecycle struct {
 	Close func() error
 }
 
-func (l Lifecycle) define(h *dispatcher) error {
+func (l Lifecycle) define(h *dispatcher) {
 	h.close = l.Close
 	h.at(artifact.BeforeJob, l.BeforeJob)
 	h.at(artifact.AfterJob, l.AfterJob)
@@ -35,5 +35,4 @@ func (l Lifecycle) define(h *dispatcher) error {
 	h.on(artifact.ChunkError, l.OnChunkError != nil, func(ctx context.Context, event artifact.Event) error {
 		return l.OnChunkError(ctx, event.Err)
 	})
-	return nil
 }

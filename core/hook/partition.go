@@ -2,7 +2,6 @@ package hook
 
 import (
 	"context"
-	"errors"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/executioncontext"
@@ -16,16 +15,13 @@ type Collector struct {
 	Close   func() error
 }
 
-func (c Collector) define(h *dispatcher) error {
-	if c.Collect == nil {
-		return errors.New("hook.Collector has no Collect")
-	}
+func (c Collector) define(h *dispatcher) {
+	h.require(c.Collect != nil, "Collector.Collect")
 	h.close = c.Close
 	h.handlers[artifact.Collect] = func(ctx context.Context, _ artifact.Event) (artifact.Reply, error) {
 		data, err := c.Collect(ctx)
 		return artifact.Reply{Data: data}, err
 	}
-	return nil
 }
 
 // Analyzer hears from a step's partitions, on the master. Its calls never overlap.
@@ -37,7 +33,7 @@ type Analyzer struct {
 	Close         func() error
 }
 
-func (a Analyzer) define(h *dispatcher) error {
+func (a Analyzer) define(h *dispatcher) {
 	h.close = a.Close
 	h.on(artifact.AnalyzeData, a.AnalyzeData != nil, func(ctx context.Context, event artifact.Event) error {
 		return a.AnalyzeData(ctx, event.Data)
@@ -45,7 +41,6 @@ func (a Analyzer) define(h *dispatcher) error {
 	h.on(artifact.AnalyzeStatus, a.AnalyzeStatus != nil, func(ctx context.Context, event artifact.Event) error {
 		return a.AnalyzeStatus(ctx, event.Steps[0])
 	})
-	return nil
 }
 
 // Reducer encloses all the partitions of a step, on the master.
@@ -61,7 +56,7 @@ type Reducer struct {
 	Close           func() error
 }
 
-func (r Reducer) define(h *dispatcher) error {
+func (r Reducer) define(h *dispatcher) {
 	h.close = r.Close
 	h.at(artifact.BeginPartitions, r.Begin)
 	h.at(artifact.BeforeCompletion, r.BeforeCompletion)
@@ -69,5 +64,4 @@ func (r Reducer) define(h *dispatcher) error {
 	h.on(artifact.AfterCompletion, r.AfterCompletion != nil, func(ctx context.Context, event artifact.Event) error {
 		return r.AfterCompletion(ctx, event.Committed)
 	})
-	return nil
 }

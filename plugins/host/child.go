@@ -60,7 +60,7 @@ func (c *child) Start(context.Context) (err error) {
 	c.id.Store(int64(c.cmd.Process.Pid))
 	stop := context.AfterFunc(c.life, c.output.endHandshake)
 	go func() {
-		<-ended // account reads the outcome
+		<-ended //nolint:errcheck // account reads the outcome
 		stop()
 		c.output.close()
 		close(c.exited)

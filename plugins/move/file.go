@@ -83,7 +83,7 @@ func (m mover) compare(ctx context.Context, file, target string, present fs.File
 
 func unchanged(file string, before fs.FileInfo) error {
 	now, err := os.Stat(file)
-	if err == nil && !(os.SameFile(now, before) && now.Size() == before.Size() && now.ModTime().Equal(before.ModTime())) {
+	if err == nil && (!os.SameFile(now, before) || now.Size() != before.Size() || !now.ModTime().Equal(before.ModTime())) {
 		return errors.New("it is still being written, and was left in place")
 	}
 	return err

@@ -12,12 +12,16 @@ import (
 )
 
 func (s *server) hookMethods() []grpc.MethodDesc {
-	return []grpc.MethodDesc{answer(s, protocol.HookHandle, concurrent, handle)}
+	return []grpc.MethodDesc{
+		answer(s, protocol.HookHandle, concurrent, func(h artifact.Hook, ctx context.Context, call protocol.HookCall) (protocol.HookResult, error) {
+			return handle(ctx, h, call)
+		}),
+	}
 }
 
 // handle gives each call contexts of its own, which tells its changes from those
 // of the calls beside it.
-func handle(h artifact.Hook, life context.Context, call protocol.HookCall) (result protocol.HookResult, err error) {
+func handle(life context.Context, h artifact.Hook, call protocol.HookCall) (result protocol.HookResult, err error) {
 	ctx := call.Attach(life)
 	job, step := artifact.JobOf(ctx), artifact.StepOf(ctx)
 	defer lendTransient(artifact.JobOf(life), job)()
