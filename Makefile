@@ -27,7 +27,7 @@ bench: build
 FAULTS = 500
 
 chaos:
-	go test ./internal/e2e -run 'TestChaos$$' -count 1 -timeout 3h -v -faults $(FAULTS) $(if $(SEED),-seed $(SEED),-seed 0)
+	go test ./internal/e2e -run 'TestChaos' -count 1 -timeout 3h -v -faults $(FAULTS) $(if $(SEED),-seed $(SEED),-seed 0)
 
 clean:
 	rm -rf bin

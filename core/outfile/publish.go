@@ -67,6 +67,9 @@ func publish(ctx context.Context, path, folder string, lanes []State) error {
 	first := lanes[0].Segments[0]
 	whole := len(lanes) == 1 && len(lanes[0].Segments) == 1 && first.Closed
 	for _, lane := range lanes {
+		if lane.HeaderHash != lanes[0].HeaderHash {
+			return columnsChanged(path)
+		}
 		if err := lane.check(folder); err != nil {
 			if whole && matches(path, first) {
 				return syncFolder(filepath.Dir(path))

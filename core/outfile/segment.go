@@ -23,8 +23,10 @@ type State struct {
 	// Path is the file's final name.
 	Path string `msgpack:"path"`
 	// Header is the length of the header, with which the first segment starts.
-	Header   int64     `msgpack:"header"`
-	Segments []Segment `msgpack:"segments"`
+	Header int64 `msgpack:"header"`
+	// HeaderHash stands for the columns, which must be the same all through the file.
+	HeaderHash uint64    `msgpack:"headerHash"`
+	Segments   []Segment `msgpack:"segments"`
 }
 
 // Segment is the part of a segment file that counts.
@@ -72,6 +74,9 @@ func Open(path string, header []byte, saved State, stepKey string, lane int, epo
 	if len(saved.Segments) > 0 && saved.Path != path {
 		return nil, fmt.Errorf("this step has written part of %s, and now names %s; restore the path, or start over with --new", saved.Path, path)
 	}
+	if len(saved.Segments) > 0 && saved.HeaderHash != xxhash.Sum64(header) {
+		return nil, columnsChanged(path)
+	}
 	folder := Folder(path, stepKey)
 	if err := saved.check(folder); err != nil {
 		return nil, err
@@ -85,12 +90,16 @@ func Open(path string, header []byte, saved State, stepKey string, lane int, epo
 		return nil, err
 	}
 	if len(saved.Segments) == 0 {
-		w.state = State{Path: path, Header: int64(len(header))}
+		w.state = State{Path: path, Header: int64(len(header)), HeaderHash: xxhash.Sum64(header)}
 		if err := w.Append(header); err != nil {
 			return nil, errors.Join(err, w.file.Close())
 		}
 	}
 	return w, nil
+}
+
+func columnsChanged(path string) error {
+	return fmt.Errorf("part of %s has been written with other columns; restore the processor, or start over with --new", path)
 }
 
 // check returns an error unless every segment is in folder, whole.

@@ -48,14 +48,16 @@ type Description struct {
 }
 
 // Describe returns the properties of the struct C.
-func Describe[C any]() []Description { return describe(reflect.TypeFor[C]()) }
+func Describe[C any]() []Description { return describe(reflect.TypeFor[C](), nil) }
 
-func describe(t reflect.Type) []Description {
+// describe leaves out the fields of a struct that is among those around it.
+func describe(t reflect.Type, around []reflect.Type) []Description {
+	around = append(around, t)
 	var all []Description
 	for _, f := range fieldsOf(t) {
 		var object reflect.Type
-		if f.Type, object = typeName(t.FieldByIndex(f.index).Type); object != nil && object != t {
-			f.Fields = describe(object)
+		if f.Type, object = typeName(t.FieldByIndex(f.index).Type); object != nil && !slices.Contains(around, object) {
+			f.Fields = describe(object, around)
 		}
 		all = append(all, f.Description)
 	}
@@ -73,6 +75,8 @@ func typeName(t reflect.Type) (string, reflect.Type) {
 		return "duration", nil
 	case reflect.PointerTo(t).Implements(unmarshalerType):
 		return "text", nil
+	case t == reflect.TypeFor[Value]() || reflect.PointerTo(t).Implements(reflect.TypeFor[Unmarshaler]()):
+		return "object", nil
 	case t.Kind() == reflect.Pointer:
 		return typeName(t.Elem())
 	case t.Implements(mapType):
