@@ -80,8 +80,8 @@ func (s *scope) chunk(step *tree.Map, n *element.Node, size tree.Text) {
 }
 
 func (s *scope) faults(step *tree.Map, n *element.Node) {
-	step.Set("skip", s.Policy(n.Child("skippable-exception-classes"), "limit", s.read(n.Attr("skip-limit")), s.read).Value())
-	retry := s.Policy(n.Child("retryable-exception-classes"), "limit", s.read(n.Attr("retry-limit")), s.read)
+	step.Set("skip", s.Policy(n.Child("skippable-exception-classes"), s.read(n.Attr("skip-limit")), s.read).Value())
+	retry := s.Policy(n.Child("retryable-exception-classes"), s.read(n.Attr("retry-limit")), s.read)
 	if retry == nil {
 		return
 	}

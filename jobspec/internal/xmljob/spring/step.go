@@ -91,31 +91,3 @@ func (f *file) completionPolicy(step *tree.Map, ref *element.Node) {
 		step.Set("checkpoint-algorithm", f.artifact(ref).Value())
 	}
 }
-
-func (f *file) faults(step *tree.Map, s settings) {
-	policy := func(list, limit, key string) *tree.Map {
-		m := f.Policy(s[list], key, f.read(s[limit]), f.read)
-		if m == nil && s[limit] != nil && s[limit].Text != "0" {
-			f.Failf(s[limit], "%s needs <%s> with an <include>; add that, or remove the limit", limit, list)
-		}
-		return m
-	}
-	step.Set("skip", policy("skippable-exception-classes", "skip-limit", "limit").Value())
-	retry := policy("retryable-exception-classes", "retry-limit", "attempts")
-
-	// Spring passes over a no-rollback error that no list includes, without a trace.
-	handled := map[string]bool{}
-	for _, include := range f.joined(s["skippable-exception-classes"], s["retryable-exception-classes"]).All("include") {
-		handled[include.Attr("class").Text] = true
-	}
-	inPlace := s["no-rollback-exception-classes"].All("include")
-	for _, include := range inPlace {
-		if class := include.Attr("class").Text; !handled[class] {
-			f.Failf(include, "include %s among the skippable or retryable classes too, so that no record is lost uncounted", class)
-		}
-	}
-	if retry != nil {
-		retry.Set("no-rollback", f.Classes(inPlace, f.read))
-	}
-	step.Set("retry", retry.Value())
-}

@@ -78,9 +78,9 @@ func (b *Builder) Classes(entries []*element.Node, read Reader) property.Value {
 	return property.Value{Shape: property.List, Items: classes, Line: classes[0].Line}
 }
 
-// Policy starts a step's skip or retry from a list of exception classes, with
-// its limit under limitKey. It is nil if the list includes nothing.
-func (b *Builder) Policy(list *element.Node, limitKey string, limit Text, read Reader) *Map {
+// Policy starts a step's skip or retry from a list of exception classes, and a
+// limit that is none if empty. It is nil if the list includes nothing.
+func (b *Builder) Policy(list *element.Node, limit Text, read Reader) *Map {
 	limit = b.Count(limit)
 	includes, excludes := list.All("include"), list.All("exclude")
 	if len(includes) == 0 {
@@ -99,7 +99,7 @@ func (b *Builder) Policy(list *element.Node, limitKey string, limit Text, read R
 		}
 	}
 	m := b.Map(list)
-	m.Put(limitKey, limit.Or(Plain(list, "unlimited")))
+	m.Put("limit", limit.Or(Plain(list, "unlimited")))
 	m.Set("include", b.Classes(includes, read))
 	m.Set("exclude", b.Classes(excludes, read))
 	return m
