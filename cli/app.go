@@ -55,18 +55,15 @@ type program struct {
 	App
 	stdout  io.Writer
 	console *console.Console
-	// urgent ends at a second signal. A command's own context ends at the first.
-	urgent context.Context
 
 	logLevel, logFormat string
 	json                bool
 }
 
 func run(app App, command func(*program) *cobra.Command) {
-	defer runtime.KeepAlive(make([]byte, ballastBytes))
+	ballast := make([]byte, ballastBytes)
 	stopping, stop := context.WithCancelCause(context.Background())
-	urgent, hurry := context.WithCancel(context.Background())
-	p := &program{App: app, stdout: os.Stdout, console: console.New(os.Stderr), urgent: urgent}
+	p := &program{App: app, stdout: os.Stdout, console: console.New(os.Stderr)}
 
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -74,18 +71,13 @@ func run(app App, command func(*program) *cobra.Command) {
 		<-signals
 		stop(chunk.ErrStopped)
 		<-signals
-		hurry()
-	}()
-
-	code := make(chan int, 1)
-	go func() { code <- p.execute(stopping, command(p)) }()
-	select {
-	case c := <-code:
-		os.Exit(c)
-	case <-urgent.Done():
 		p.console.Println("ended at once by a second signal")
 		os.Exit(ExitStopped)
-	}
+	}()
+
+	code := p.execute(stopping, command(p))
+	runtime.KeepAlive(ballast)
+	os.Exit(code)
 }
 
 // exit is the error of a command that has said all there is to say.
@@ -152,7 +144,8 @@ func variableOf(flag string) string {
 
 func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
-		if value := os.Getenv(variableOf(f.Name)); value != "" && !f.Changed && f.Value.Set(value) != nil {
+		_, isCobras := f.Annotations[cobra.FlagSetByCobraAnnotation] // --help and --version
+		if value := os.Getenv(variableOf(f.Name)); value != "" && !f.Changed && !isCobras && f.Value.Set(value) != nil {
 			err = fmt.Errorf("%s is not a valid value for --%s", variableOf(f.Name), f.Name)
 		}
 	})

@@ -122,7 +122,7 @@ func readMended(ctx context.Context, path string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer artifact.Close(reader) //nolint:errcheck // it only reads
+	defer artifact.Close(reader)
 	schema, err := reader.Schema(ctx)
 	if err != nil {
 		return nil, err

@@ -26,7 +26,8 @@ func TestABadRecordFailsTheStepAndTheSameCommandContinuesOnceItIsMended(t *testi
 	each(t, modes, targets, func(t *testing.T, w *world) {
 		w.generate(5000)
 		w.insert(3100, "3099,0000000001,2026-01-02,twelve,usd,mend me")
-		line := strings.Count(w.read("in.csv")[:strings.Index(w.read("in.csv"), "mend me")], "\n") + 1
+		before, _, _ := strings.Cut(w.read("in.csv"), "mend me")
+		line := strings.Count(before, "\n") + 1
 		w.job("", "chunk: 100")
 		w.startSlaves()
 		failed := w.run().expect(1, fmt.Sprintf("in.csv:%d:", line), "amount", "twelve").summary()

@@ -271,14 +271,13 @@ func (w *world) result() string {
 }
 
 // verify waits for a master to complete the job, and checks the target and the counts.
-func (w *world) verify(master *process) summary {
+func (w *world) verify(master *process) {
 	w.t.Helper()
 	s := master.expect(0).summary()
 	same(w.t, w.result(), w.want)
 	if s.counts != w.counts || s.Status != "COMPLETED" {
 		w.t.Fatalf("%s with %+v, want %+v", s.Status, s.counts, w.counts)
 	}
-	return s
 }
 
 func same(t *testing.T, got, want string) {
