@@ -17,11 +17,8 @@ const Unbounded = math.MaxInt64
 func (l *Lane) runBatchlet(stop context.Context) error {
 	ctx, cancel := WithGrace(stop, Unbounded)
 	defer cancel()
-	if err := l.fence(ctx); err != nil || l.at.Done {
+	if err := l.runEpoch(ctx, stop); err != nil || l.at.Done {
 		return err
-	}
-	if l.Partition.Name != "" {
-		restore(ctx, l.at)
 	}
 	if stop.Err() != nil {
 		return context.Cause(stop)
@@ -43,7 +40,9 @@ func (l *Lane) runBatchlet(stop context.Context) error {
 }
 
 // claimBatchlet takes a batchlet's lane over. It has no target to fence.
-func (l *Lane) claimBatchlet(ctx context.Context, saved Checkpoint) error {
-	l.at, l.claimed = saved, true
-	return l.Journal.Resume(ctx, saved)
+func (l *Lane) claimBatchlet(ctx, stop context.Context, saved Checkpoint) error {
+	if l.at, l.claimed = saved, true; stop != nil {
+		l.recall(ctx, saved, &l.at)
+	}
+	return l.Journal.Resume(ctx, l.at)
 }

@@ -3,7 +3,6 @@ package chunk
 import (
 	"context"
 
-	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/outfile"
 	"github.com/millrace/millrace/executioncontext"
@@ -72,15 +71,4 @@ type Progress struct {
 	Counts Counts `msgpack:"counts"`
 	// Part runs from 0 to 1, and is 0 if unknown.
 	Part float64 `msgpack:"part"`
-}
-
-// remember takes what is stored of the lane's step context.
-func (c *Checkpoint) remember(ctx context.Context) {
-	state := artifact.StepOf(ctx).State()
-	c.Data, c.ExitStatus = state.Data, state.ExitStatus
-}
-
-// restore hands a checkpoint's data back to the lane's step context.
-func restore(ctx context.Context, c Checkpoint) {
-	artifact.StepOf(ctx).Update(func(s *artifact.State) { s.Data = s.Data.Merge(c.Data) })
 }

@@ -37,15 +37,15 @@ func (e *epoch) commitInOrder(ctx context.Context, flights <-chan *flight, lande
 // finish takes the end of the input. Unless the last chunk met it, that is an
 // empty chunk of its own, as in JSR 352.
 func (e *epoch) finish(ctx context.Context, f *flight) error {
-	counts, own := Counts{Ignored: int64(f.chunk.Cut.Ignored)}, f.open
-	if own {
+	counts := Counts{Ignored: int64(f.chunk.Cut.Ignored)}
+	if f.open {
 		if err := e.hooks.Tell(ctx, artifact.Event{Moment: artifact.Read, Schema: e.Step.Schema, End: true}); err != nil {
 			return err
 		}
 		if err := e.hooks.At(ctx, artifact.AfterChunk); err != nil {
 			return err
 		}
-		if f.open = false; e.Step.Size > 0 {
+		if f.open = false; e.Step.Size > 0 || e.hooks.Has(artifact.AskCheckpoint) {
 			counts.Commits = 1
 		}
 		if err := e.committed(ctx); err != nil {

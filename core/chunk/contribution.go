@@ -7,7 +7,6 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
-	"github.com/millrace/millrace/executioncontext"
 )
 
 // Counts tallies committed work. Read counts every record, bad ones too, so
@@ -64,8 +63,6 @@ type StepContribution struct {
 	// Failure is the error of the first record that can be neither skipped nor
 	// parked. Rejects then holds only the records before it.
 	Failure *fault.Portable `msgpack:"failure,omitempty"`
-	// WriterState is a stateful writer's state after this chunk.
-	WriterState executioncontext.Context `msgpack:"writerState"`
 	// Took is the time spent working on the chunk, without its waiting.
 	Took time.Duration `msgpack:"took"`
 	// Output is a file writer's bytes, valid until the chunk is released.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -57,9 +56,9 @@ type flight struct {
 func (e *epoch) run(ctx, stop context.Context) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	reading, stopReading := context.WithCancel(ctx)
+	reading, stopReading := context.WithCancel(stop) // so that no chunk begins after a stop
 	defer stopReading()
-	defer context.AfterFunc(stop, stopReading)()
+	context.AfterFunc(ctx, stopReading)
 
 	e.waiting.Store("the reader to open")
 	provider, err := OpenProvider(reading, e.Step, e.Partition, *e.head.Load())
@@ -83,6 +82,7 @@ func (e *epoch) run(ctx, stop context.Context) (err error) {
 	if cause := context.Cause(ctx); cause != nil && err != nil {
 		err = cause
 	}
+	stopReading()
 	cancel(nil)
 	e.waiting.Store("the chunks in flight to end")
 	for f := range flights {
@@ -118,7 +118,7 @@ func (e *epoch) provide(ctx, reading context.Context, flights chan<- *flight, la
 			f.err = e.begin(ctx, reading, f)
 		}
 		if last = f.chunk.Last; f.err != nil {
-			f.atEnd = f.err == io.EOF //nolint:errorlint // the provider's own
+			f.atEnd = isEnd(f.err)
 			close(f.ready)
 			flights <- f
 			return

@@ -3,7 +3,6 @@ package chunk
 import (
 	"context"
 	"errors"
-	"io"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
@@ -99,7 +98,7 @@ func (s *Step) CountRest(ctx context.Context, partition Partition, at Checkpoint
 	defer closeInto(&err, provider)
 	for {
 		chunk, err := provider.Next(ctx)
-		if err == io.EOF { //nolint:errorlint // the provider's own
+		if isEnd(err) {
 			return count, nil
 		}
 		if err != nil {

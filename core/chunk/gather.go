@@ -2,7 +2,6 @@ package chunk
 
 import (
 	"context"
-	"io"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
@@ -14,17 +13,19 @@ func (p *Provider) gather(ctx context.Context) (artifact.Cut, error) {
 	all := artifact.Cut{Batch: record.NewBatch(p.step.Schema, 0)}
 	for bytes := 0; bytes < sizedChunkBytes; {
 		one, err := p.read(ctx, artifact.Limit{Records: 1, Bytes: sizedChunkBytes})
-		atEnd := err == io.EOF //nolint:errorlint // the provider's own
-		if err != nil && !atEnd && (ctx.Err() == nil || all.Count == 0) {
-			return all, err
-		}
-		if err == nil {
-			if err := p.join(ctx, &all, one); err != nil {
+		switch {
+		case err == nil:
+			if err := p.join(context.WithoutCancel(ctx), &all, one); err != nil {
 				return all, err
 			}
 			bytes += len(one.Raw) + one.Batch.Size()
+		case isEnd(err):
+		case ctx.Err() != nil && all.Count > 0: // what has been read is committed even after a stop
+			p.ahead = &reading{one, err}
+			return all, nil
+		default:
+			return all, err
 		}
-		// What has been read is committed even after a stop.
 		reply, askErr := p.hooks.Ask(context.WithoutCancel(ctx), artifact.Event{Moment: artifact.AskCheckpoint})
 		switch {
 		case askErr != nil:
@@ -34,7 +35,7 @@ func (p *Provider) gather(ctx context.Context) (artifact.Cut, error) {
 		case err != nil:
 			p.ahead = &reading{one, err}
 			return all, nil
-		case reply.Ready:
+		case reply.Ready || ctx.Err() != nil:
 			return all, nil
 		}
 	}
@@ -50,8 +51,8 @@ func (p *Provider) join(ctx context.Context, all *artifact.Cut, one artifact.Cut
 		}
 		var failures []artifact.Failure
 		err := guard(func() (err error) {
-			if one.Batch, failures, err = decoder.Decode(context.WithoutCancel(ctx), p.step.Schema, one.Format, one.Raw); err == nil {
-				one.Origins, err = decoder.Locate(context.WithoutCancel(ctx), one.Format, one.Raw, []int{0})
+			if one.Batch, failures, err = decoder.Decode(ctx, p.step.Schema, one.Format, one.Raw); err == nil {
+				one.Origins, err = decoder.Locate(ctx, one.Format, one.Raw, []int{0})
 			}
 			return err
 		})

@@ -7,7 +7,6 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/record"
-	"github.com/millrace/millrace/executioncontext"
 )
 
 // attendants is what stays with a lane through all its epochs: its hooks, and
@@ -32,36 +31,35 @@ func (s *Step) attend(ctx context.Context, partition Partition) (a *attendants, 
 	return a, a.Close, err
 }
 
-// mayRetry reports whether a call that has been repeated so often may be again.
-func (a *attendants) mayRetry(err error, repeats int) bool {
-	retry := a.step.Retry
-	if retry.ThenSkip && repeats > 0 && a.step.Skip.Matches(err) {
-		return false
+// retry reports whether a call that has failed after so many repeats is to be
+// made again. If so, it uses up a retry and tells the listeners.
+func (a *attendants) retry(ctx context.Context, failed artifact.Event, repeats int) (bool, error) {
+	policy := a.step.Retry
+	if policy.Total && policy.Matches(failed.Err) {
+		repeats = int(a.retries.Add(1) - 1)
 	}
-	if retry.Total {
-		repeats = int(a.retries.Load())
+	if !policy.Allows(failed.Err, repeats) {
+		return false, nil
 	}
-	return retry.Allows(err, repeats)
+	failed.Moment = artifact.Retry
+	return true, a.Tell(ctx, failed)
 }
 
-// retrying uses up a retry, and tells the listeners.
-func (a *attendants) retrying(ctx context.Context, phase artifact.Phase, schema record.Schema, batch record.Batch, err error) error {
-	a.retries.Add(1)
-	return a.Tell(ctx, artifact.Event{Moment: artifact.Retry, Phase: phase, Schema: schema, Batch: batch, Err: err})
+// retry is that of the hooks, for records that could be skipped instead.
+func (w *work) retry(ctx context.Context, phase artifact.Phase, batch record.Batch, err error, repeats int) (bool, error) {
+	if w.step.Retry.ThenSkip && repeats > 0 && w.step.Skip.Matches(err) {
+		return false, nil
+	}
+	return w.hooks.retry(ctx, w.failed(phase, batch, err), repeats)
 }
 
-// Attach gives ctx copies of the job's and the step's contexts, in a process
-// that is not their master.
-func (s *Step) Attach(ctx context.Context) context.Context {
-	return artifact.WithStep(artifact.WithJob(ctx, artifact.NewContext(s.JobState, nil)), artifact.NewContext(s.State, nil))
-}
-
-// ownContexts gives a partition contexts whose changes do not reach its step's.
-func ownContexts(ctx context.Context) context.Context {
-	step := artifact.StepOf(ctx).Fork()
-	step.SetTransient(nil)
-	step.Update(func(s *artifact.State) { s.ExitStatus, s.Data = "", executioncontext.Context{} })
-	return artifact.WithStep(artifact.WithJob(ctx, artifact.JobOf(ctx).Fork()), step)
+// failed returns the facts of an error, for the records that entered its phase.
+func (p *Processor) failed(phase artifact.Phase, batch record.Batch, err error) artifact.Event {
+	event := artifact.Event{Phase: phase, Schema: p.step.Schema, Batch: batch, Err: err}
+	if phase == artifact.PhaseWrite {
+		event.Schema = p.output
+	}
+	return event
 }
 
 // collect sends what the partition's collector has to the analyzer.
@@ -78,15 +76,13 @@ func (l *Lane) collect(ctx context.Context) error {
 
 // tellSkips tells the listeners of a chunk's skips, once they are certain.
 func (e *epoch) tellSkips(ctx context.Context, c StepContribution) error {
-	for i, batch := range c.Rejected {
-		reject := c.Rejects[i]
-		event := artifact.Event{Moment: artifact.Skip, Phase: reject.Phase, Origin: &reject.Origin, Schema: e.Step.Schema, Batch: batch.Batch, Err: batch.Error.Err()}
-		if reject.Phase == artifact.PhaseWrite {
-			event.Schema = e.processor.output
-		}
+	for i, rejected := range c.Rejected {
+		reject := &c.Rejects[i]
 		if reject.Parked {
 			continue
 		}
+		event := e.processor.failed(reject.Phase, rejected.Batch, rejected.Error.Err())
+		event.Moment, event.Origin = artifact.Skip, &reject.Origin
 		if err := e.hooks.Tell(ctx, event); err != nil {
 			return err
 		}
@@ -106,8 +102,11 @@ func (w *work) callProcessor(ctx context.Context, batch record.Batch) (out artif
 		}
 		return err
 	})
+	if !w.hooks.Has(artifact.AfterProcess) {
+		return out, err
+	}
 	if event.Moment, event.Err = artifact.AfterProcess, err; err == nil {
-		event.Output, event.OutputSchema = &out, w.output
+		event.Output, event.OutputSchema = new(out), w.output // &out would cost every step an allocation
 	}
 	return out, cmp.Or(w.hooks.Tell(ctx, event), err)
 }

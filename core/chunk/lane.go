@@ -64,7 +64,7 @@ func (r Result) Err() error {
 // Run runs the lane. When ctx ends with the cause [ErrStopped], it reads no
 // more and gives the chunks in flight [StopGrace]; any other cause ends it at once.
 func (l *Lane) Run(ctx context.Context) Result {
-	if l.Partition.Name != "" {
+	if l.isPartition() {
 		ctx = ownContexts(ctx)
 	}
 	err := l.work(ctx)
@@ -143,14 +143,13 @@ func (l *Lane) persist(stop, ctx context.Context) error {
 			interruptions, retries = 0, 0
 		}
 		policy, repeats := recovery, &interruptions
-		again, isRedo := errors.AsType[*redo](err)
+		retry, hookErr := l.retry(ctx, err, retries)
 		switch {
+		case hookErr != nil:
+			return hookErr
 		case fault.Contention.Has(err) && !l.inTurn:
 			l.inTurn = true
-		case isRedo && l.hooks.mayRetry(err, retries):
-			if err := l.hooks.retrying(ctx, again.phase, nil, nil, err); err != nil {
-				return err
-			}
+		case retry:
 			policy, repeats = l.Step.Retry, &retries
 		case !fault.Interrupted.Has(err):
 			return err
@@ -172,6 +171,15 @@ func (l *Lane) persist(stop, ctx context.Context) error {
 	return ErrStopped
 }
 
+// retry reports whether the job retries the error that has ended an epoch.
+func (l *Lane) retry(ctx context.Context, err error, repeats int) (bool, error) {
+	again, ok := errors.AsType[*redo](err)
+	if !ok {
+		return false, nil
+	}
+	return l.hooks.retry(ctx, artifact.Event{Phase: again.phase, Err: err}, repeats)
+}
+
 // runEpoch takes the lane over with fresh artifacts and, unless stop is nil,
 // runs chunks until the end, an error or the end of stop.
 func (l *Lane) runEpoch(ctx, stop context.Context) (err error) {
@@ -180,7 +188,7 @@ func (l *Lane) runEpoch(ctx, stop context.Context) (err error) {
 		return err
 	}
 	if l.Step.Batchlet {
-		return l.claimBatchlet(ctx, saved)
+		return l.claimBatchlet(ctx, stop, saved)
 	}
 	processor, err := NewProcessor(ctx, l.Step, l.Partition)
 	if err != nil {
@@ -199,14 +207,8 @@ func (l *Lane) runEpoch(ctx, stop context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	// What was saved at an orderly end is later than the checkpoint of that place.
-	// A plain step's context has it already.
-	switch {
-	case l.claimed || stop == nil:
-	case at.Counts.Read != saved.Counts.Read:
-		restore(ctx, at)
-	case l.Partition.Name != "":
-		restore(ctx, saved)
+	if !l.claimed && stop != nil {
+		l.recall(ctx, saved, &at)
 	}
 	l.at, l.claimed, l.inDoubt = at, true, false
 	e.head.Store(&at)

@@ -30,12 +30,12 @@ func (w *work) process(ctx context.Context) error {
 func (w *work) processRows(ctx context.Context, in rows, repeats int, pieces *[]rows) error {
 	for ; ; repeats++ {
 		out, err := w.callProcessor(ctx, in.batch)
-		if err != nil && !w.hooks.mayRetry(err, repeats) {
-			return w.blame(ctx, in, repeats, pieces, err)
-		}
 		if err != nil {
-			if err := w.hooks.retrying(ctx, artifact.PhaseProcess, w.step.Schema, in.batch, err); err != nil {
-				return err
+			switch again, hookErr := w.retry(ctx, artifact.PhaseProcess, in.batch, err, repeats); {
+			case hookErr != nil:
+				return hookErr
+			case !again:
+				return w.blame(ctx, in, repeats, pieces, err)
 			}
 		} else {
 			if out.Batch.Len() > 0 {
@@ -58,11 +58,12 @@ func (w *work) processRows(ctx context.Context, in rows, repeats int, pieces *[]
 }
 
 // sortOut returns the failed rows that are to be retried, and notes the others.
-func (w *work) sortOut(ctx context.Context, in rows, failures []artifact.Failure, repeats int) (again []int32, err error) {
+func (w *work) sortOut(ctx context.Context, in rows, failures []artifact.Failure, repeats int) (again []int32, _ error) {
 	for _, f := range failures {
-		if cause := f.Error.Err(); w.hooks.mayRetry(cause, repeats) {
+		cause := f.Error.Err()
+		retry, err := w.retry(ctx, artifact.PhaseProcess, in.batch.Slice(f.Index, f.Index+1), cause, repeats)
+		if retry {
 			again = append(again, int32(f.Index))
-			err = w.hooks.retrying(ctx, artifact.PhaseProcess, w.step.Schema, in.batch.Slice(f.Index, f.Index+1), cause)
 		} else {
 			err = w.fail(in.origin(f.Index), artifact.PhaseProcess, cause)
 		}

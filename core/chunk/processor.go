@@ -107,7 +107,7 @@ func (p *Processor) Prepare(ctx context.Context, chunk Chunk) (Prepared, error) 
 		}
 		return w.stageAhead(ctx)
 	})
-	return w.conclude(ctx, start, err)
+	return w.prepared(ctx, start, err)
 }
 
 // park prepares a chunk by parking all of its records.
@@ -116,7 +116,7 @@ func (p *Processor) park(ctx context.Context, chunk Chunk, reason error) (Prepar
 	for index := range chunk.Cut.Count {
 		w.failures = append(w.failures, failure{index: index, phase: artifact.PhaseProcess, err: reason, fate: parked})
 	}
-	return w.conclude(ctx, time.Now(), nil)
+	return w.prepared(ctx, time.Now(), nil)
 }
 
 func (p *Processor) decoder(ctx context.Context) (artifact.Decoder, error) {

@@ -51,20 +51,35 @@ func OpenProvider(ctx context.Context, step *Step, partition Partition, at Check
 // cut may tell of what followed the last record.
 func (p *Provider) Next(ctx context.Context) (chunk Chunk, err error) {
 	chunk.First, chunk.Timeout = p.next, p.step.Timeout
-	limit := p.step.limit()
 	if p.hooks.Has(artifact.AskCheckpoint) && p.ahead == nil {
 		chunk.Cut, err = p.gather(ctx)
 	} else {
-		chunk.Cut, err = p.read(ctx, limit)
-		// A chunk that is short of its stated size may have met the end.
-		if err == nil && chunk.Cut.Count < p.step.Size && p.step.TimeLimit == 0 {
-			cut, err := p.read(ctx, limit)
-			p.ahead = &reading{cut, err}
+		chunk.Cut, err = p.cut(ctx)
+	}
+	if err != nil && !isEnd(err) {
+		if p.step.Retry.InPlace(err) { // it has been told of, and has had its retries
+			return Chunk{}, fmt.Errorf("read: %w", err)
 		}
+		return Chunk{}, cmp.Or[error](p.tell(ctx, chunk.Cut, err), &redo{fmt.Errorf("read: %w", err), artifact.PhaseRead})
 	}
 	p.next += int64(chunk.Cut.Count)
-	chunk.Last = p.ahead != nil && p.ahead.err == io.EOF //nolint:errorlint // the provider's own
+	chunk.Last = p.ahead != nil && isEnd(p.ahead.err)
 	return chunk, err
+}
+
+// isEnd takes no wrapped EOF for the end of the input: that is a broken connection.
+func isEnd(err error) bool { return err == io.EOF } //nolint:errorlint // as it says
+
+// cut reads a chunk in one call. If that falls short of the step's stated size,
+// it looks whether the chunk has met the end.
+func (p *Provider) cut(ctx context.Context) (artifact.Cut, error) {
+	limit, start := p.step.limit(), time.Now()
+	cut, err := p.read(ctx, limit)
+	if err == nil && p.step.Size > 0 && cut.Count < limit.Records && (limit.Time == 0 || time.Since(start) < limit.Time) {
+		next, err := p.read(ctx, limit)
+		p.ahead = &reading{next, err}
+	}
+	return cut, err
 }
 
 // read calls the reader, with the retries that need no rollback.
@@ -81,25 +96,40 @@ func (p *Provider) read(ctx context.Context, limit artifact.Limit) (cut artifact
 		switch {
 		case err == nil && cut.Count < 1:
 			return cut, fault.Fatal.Errorf("the reader returned no record and no error")
-		case err == io.EOF && cut.Count > 0: //nolint:errorlint // as below
+		case isEnd(err) && cut.Count > 0:
 			return cut, fault.Fatal.Errorf("the reader returned records together with io.EOF")
-		case err == nil || err == io.EOF: //nolint:errorlint // a wrapped EOF is a broken connection, and must not pass for the end
+		case err == nil || isEnd(err) || !p.step.Retry.InPlace(err):
 			return cut, err
-		case ctx.Err() == nil:
-			if err := p.hooks.Tell(ctx, artifact.Event{Moment: artifact.Read, Schema: p.step.Schema, Err: err}); err != nil {
-				return cut, err
-			}
 		}
-		if !p.step.Retry.InPlace(err) {
-			return cut, &redo{fmt.Errorf("read: %w", err), artifact.PhaseRead}
+		if err := p.tell(ctx, artifact.Cut{}, err); err != nil {
+			return cut, err
 		}
-		if !p.hooks.mayRetry(err, repeats) {
-			return cut, fmt.Errorf("read: %w", err)
+		again, hookErr := p.hooks.retry(ctx, artifact.Event{Phase: artifact.PhaseRead, Err: err}, repeats)
+		if !again {
+			return cut, err
 		}
-		if err := cmp.Or(p.hooks.retrying(ctx, artifact.PhaseRead, nil, nil, err), p.step.Retry.Pause(ctx, repeats)); err != nil {
+		if hookErr != nil {
+			return cut, hookErr
+		}
+		if err := p.step.Retry.Pause(ctx, repeats); err != nil {
 			return cut, err
 		}
 	}
+}
+
+// tell tells the listeners of a failed read, and of the records before it.
+func (p *Provider) tell(ctx context.Context, before artifact.Cut, err error) error {
+	if ctx.Err() != nil || artifact.HookFailed.Has(err) {
+		return nil
+	}
+	return p.hooks.Tell(ctx, artifact.Event{Moment: artifact.Read, Schema: p.step.Schema, Batch: before.Batch, Failures: failuresOf(before), Err: err})
+}
+
+func failuresOf(cut artifact.Cut) (failures []artifact.Failure) {
+	for _, bad := range cut.Bad {
+		failures = append(failures, bad.Failure)
+	}
+	return failures
 }
 
 // Close closes the reader.

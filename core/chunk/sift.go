@@ -57,14 +57,12 @@ func (s *sifter) sift(ctx context.Context, start, end int) error {
 		if named = named && item >= 0 && item < end-start; named && s.keepsPrefix && item > 0 {
 			start, item, s.repeats = start+item, 0, 0
 		}
-		switch {
-		case s.hooks.mayRetry(err, s.repeats):
-			if err := s.hooks.retrying(ctx, artifact.PhaseWrite, s.output, s.live.batch.Slice(start, end), err); err != nil {
-				return err
-			}
-			if s.rollsBack && !s.step.Retry.InPlace(err) {
-				return errRollBack
-			}
+		switch again, hookErr := s.retry(ctx, artifact.PhaseWrite, s.live.batch.Slice(start, end), err, s.repeats); {
+		case hookErr != nil:
+			return hookErr
+		case again && s.rollsBack && !s.step.Retry.InPlace(err):
+			return errRollBack
+		case again:
 			if err := s.pause(ctx); err != nil {
 				return err
 			}

@@ -43,13 +43,15 @@ func (w *work) stageAhead(ctx context.Context) error {
 	if w.contribution.Staged = err == nil; err != nil {
 		w.rollback()
 	}
+	if artifact.HookFailed.Has(err) {
+		return err
+	}
 	return nil
 }
 
 func (w *work) Settle(ctx context.Context, turn Turn) error {
 	start := time.Now()
-	_, err := w.conclude(ctx, start, w.inTime(ctx, func(ctx context.Context) error { return w.stage(ctx, turn) }))
-	return err
+	return w.conclude(ctx, start, w.inTime(ctx, func(ctx context.Context) error { return w.stage(ctx, turn) }))
 }
 
 // stage writes the live records, with skip and retry.
@@ -103,11 +105,7 @@ func (w *work) stagePlain(ctx context.Context, writer artifact.PlainWriter, turn
 	s := sifter{work: w, skips: turn.Skips, keepsPrefix: true, write: func(start int, batch record.Batch) error {
 		return writer.Write(ctx, batch, slices.Clip(keys[start:start+batch.Len()]))
 	}}
-	err := s.run(ctx)
-	if err == nil && w.traits.Stateful {
-		w.contribution.WriterState, err = writer.State(ctx)
-	}
-	return err
+	return s.run(ctx)
 }
 
 func (w *work) stageTx(ctx context.Context, writer artifact.TxWriter, turn Turn) error {
@@ -122,8 +120,8 @@ func (w *work) stageTx(ctx context.Context, writer artifact.TxWriter, turn Turn)
 		err := w.begin(ctx, writer, turn.Impatient)
 		if err == nil {
 			err = s.run(ctx)
-		} else if w.hooks.mayRetry(err, s.repeats) {
-			err = cmp.Or(w.hooks.retrying(ctx, artifact.PhaseWrite, w.output, w.live.batch, err), errRollBack)
+		} else if again, hookErr := w.hooks.retry(ctx, w.failed(artifact.PhaseWrite, w.live.batch, err), s.repeats); again {
+			err = cmp.Or(hookErr, errRollBack)
 		}
 		if !errors.Is(err, errRollBack) {
 			return err

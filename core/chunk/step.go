@@ -58,6 +58,8 @@ type Step struct {
 	Timeout   time.Duration `msgpack:"timeout"`
 	// Batchlet means that each lane runs a batchlet, and has no chunks.
 	Batchlet bool `msgpack:"batchlet"`
+	// Undivided means that the step's one slice is no partition, but the step itself.
+	Undivided bool `msgpack:"undivided"`
 
 	// JobState and State are the job's and the step's contexts as the lanes began.
 	JobState artifact.State `msgpack:"jobState"`

@@ -29,7 +29,7 @@ func newTarget(p *Processor, owner artifact.Owner, journal Journal) target {
 	case artifact.FileWriter:
 		return &fileTarget{processor: p, owner: owner, journal: journal}
 	default:
-		return &plainTarget{journal}
+		return &plainTarget{p, journal}
 	}
 }
 
@@ -131,14 +131,27 @@ func (t *fileTarget) close(_ context.Context, at *Checkpoint) error {
 }
 
 // plainTarget saves a checkpoint after each chunk.
-type plainTarget struct{ journal Journal }
+type plainTarget struct {
+	processor *Processor
+	journal   Journal
+}
 
 func (t *plainTarget) claim(_ context.Context, saved Checkpoint) (Checkpoint, error) {
 	return saved, nil
 }
 
-func (t *plainTarget) commit(ctx context.Context, chunk Prepared, _ int64, next *Checkpoint) error {
-	next.Writer = chunk.Contribution().WriterState
+// commit can ask a stateful writer itself, since that writes only in turn and in this process.
+func (t *plainTarget) commit(ctx context.Context, _ Prepared, _ int64, next *Checkpoint) error {
+	if writer, ok := t.processor.writer.(artifact.PlainWriter); ok && t.processor.traits.Stateful {
+		err := guard(func() (err error) {
+			next.Writer, err = writer.State(ctx)
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("the writer's checkpoint: %w", err)
+		}
+		next.remember(ctx)
+	}
 	return t.journal.Save(ctx, *next)
 }
 

@@ -133,10 +133,7 @@ func (w *work) dropDoomed(skips int64) bool {
 func (w *work) decode(ctx context.Context) error {
 	cut := &w.chunk.Cut
 	w.live.batch = cut.Batch
-	var bad []artifact.Failure
-	for _, b := range cut.Bad {
-		bad = append(bad, b.Failure)
-	}
+	bad := failuresOf(*cut)
 	if cut.Format != nil {
 		decoder, err := w.decoder(ctx)
 		if err != nil {
@@ -193,8 +190,8 @@ func (w *work) inTime(ctx context.Context, part func(context.Context) error) err
 	return late
 }
 
-// conclude brings the contribution up to date, or releases the chunk.
-func (w *work) conclude(ctx context.Context, start time.Time, err error) (Prepared, error) {
+// conclude brings the contribution up to date, unless the work has failed with err.
+func (w *work) conclude(ctx context.Context, start time.Time, err error) error {
 	if err == nil && len(w.failures) > 0 {
 		err = ctx.Err() // a call that was cancelled may fail in any words, and no record is to blame
 	}
@@ -202,12 +199,20 @@ func (w *work) conclude(ctx context.Context, start time.Time, err error) (Prepar
 		err = guard(func() error { return w.account(ctx) })
 	}
 	if err != nil {
-		w.Release()
-		return nil, err
+		return err
 	}
 	w.contribution.Took += time.Since(start)
 	if w.contribution.Staged {
 		w.live, w.decoded, w.chunk.Cut = rows{}, rows{}, artifact.Cut{} // only the commit is left
+	}
+	return nil
+}
+
+// prepared concludes the work before the chunk's turn, and releases it if it has failed.
+func (w *work) prepared(ctx context.Context, start time.Time, err error) (Prepared, error) {
+	if err := w.conclude(ctx, start, err); err != nil {
+		w.Release()
+		return nil, err
 	}
 	return w, nil
 }
