@@ -18,11 +18,7 @@ func (r *run) plan(ctx context.Context) error {
 	ledger := r.ledger
 	switch state := ledger.State(); {
 	case untouched(ledger):
-		partitions, err := r.Scaling.Split(ctx)
-		if err != nil {
-			return err
-		}
-		return r.planFirst(ctx, ledger, partitions)
+		return r.replan(ctx)
 	case ledger.NeedsRound():
 		return r.planRerun(ctx, ledger)
 	case r.Replan && state.Round == 0 && !state.Complete:
@@ -37,39 +33,59 @@ func (r *run) plan(ctx context.Context) error {
 	return ledger.Relocate(ctx, values)
 }
 
-// replan asks the partitioner again. Unless that overrides the plan, the number
-// of partitions stands, and each keeps its checkpoint.
+// replan asks the partitioner. With [Step.Replan], the number of partitions stands
+// and each keeps its checkpoint, unless the partitioner overrides the plan.
 func (r *run) replan(ctx context.Context) error {
 	partitions, err := r.Scaling.Split(ctx)
 	if err != nil {
 		return err
 	}
-	if overrider, ok := r.Scaling.(Overrider); ok && overrider.Overrides() {
-		if err := r.settle(ctx, r.ledger); err != nil {
-			return err
-		}
-		if err := r.hooks.At(ctx, artifact.Rollback); err != nil {
-			return err
-		}
-		if err := r.Discard(ctx, r.ledger); err != nil {
-			return err
-		}
-		r.ledger.Reset()
+	earlier := r.ledger.Pass()
+	if !r.Replan || len(earlier) == 0 || earlier[0].Replay != nil || r.ledger.State().Fingerprint.Partitioning != r.Fingerprint.Partitioning {
 		return r.planFirst(ctx, r.ledger, partitions)
 	}
-	var values []executioncontext.Context
-	for i, lane := range r.ledger.Pass() {
-		if values = append(values, lane.Partition.Values); i < len(partitions) {
-			values[i] = partitions[i].Values
+	if overrider, ok := r.Scaling.(Overrider); ok && overrider.Overrides() {
+		if err := r.dropPlan(ctx); err != nil {
+			return err
 		}
+		return r.planFirst(ctx, r.ledger, partitions)
+	}
+	kept, values := make([]chunk.Partition, len(earlier)), make([]executioncontext.Context, len(earlier))
+	for i, lane := range earlier {
+		if kept[i] = lane.Partition; i < len(partitions) {
+			kept[i].Values = partitions[i].Values
+		}
+		values[i] = kept[i].Values
+	}
+	if untouched(r.ledger) { // the schema and the target may yet change
+		return r.planFirst(ctx, r.ledger, kept)
 	}
 	return r.ledger.Relocate(ctx, values)
 }
 
+// dropPlan forgets all partitions, once the reducer has cleaned up after them.
+func (r *run) dropPlan(ctx context.Context) error {
+	if err := r.settle(ctx, r.ledger); err != nil {
+		return err
+	}
+	if err := r.hooks.At(ctx, artifact.Rollback); err != nil {
+		return err
+	}
+	if err := r.Discard(ctx, r.ledger); err != nil {
+		return err
+	}
+	r.ledger.Reset()
+	return nil
+}
+
+// planFirst plans lanes that have committed nothing. Each keeps the persistent
+// data of the lane of its name that it replaces.
 func (c *Step) planFirst(ctx context.Context, ledger *job.Ledger, partitions []chunk.Partition) (err error) {
-	lanes := make([]job.Lane, len(partitions))
+	lanes, earlier := make([]job.Lane, len(partitions)), ledger.Pass()
 	for i, partition := range partitions {
-		lanes[i].Partition = partition
+		if lanes[i].Partition = partition; i < len(earlier) && earlier[i].Partition.Name == partition.Name {
+			lanes[i].Checkpoint.Data = earlier[i].Checkpoint.Data
+		}
 	}
 	if len(lanes) == 0 && !c.NeedsPartition && !c.Template.Batchlet {
 		// An empty input still gives an output, as it does without partitions.

@@ -132,10 +132,13 @@ func (c *Step) adopt(own *artifact.Context, lane job.Lane) {
 	}
 	own.Update(func(s *artifact.State) {
 		if s.Data = s.Data.Merge(lane.Checkpoint.Data); !lane.Unsettled {
-			s.ExitStatus = cmp.Or(s.ExitStatus, lane.Checkpoint.ExitStatus)
+			s.ExitStatus = cmp.Or(lane.Checkpoint.ExitStatus, s.ExitStatus)
 		}
 	})
 }
+
+// undivided reports whether the step is one slice, as a batchlet on a slave is.
+func (c *Step) undivided() bool { return c.Master != nil && !c.Partitioned }
 
 // run is one execution of a step.
 type run struct {
@@ -233,7 +236,7 @@ func (r *run) runLanes(ctx context.Context) error {
 	shared := func() *chunk.Step {
 		step := r.step(r.ledger)
 		step.JobState, step.State = artifact.JobOf(ctx).State(), artifact.StepOf(ctx).State()
-		if r.Master == nil {
+		if step.Undivided = r.undivided(); r.Master == nil {
 			step.Hooks = &r.hooks
 		}
 		return step
@@ -256,7 +259,7 @@ func (r *run) runLanes(ctx context.Context) error {
 		return nil
 	}
 	err := r.Scaling.Run(ctx, shared(), r.ledger, rest)
-	if r.Master != nil && !r.Partitioned { // a batchlet on a slave
+	if r.undivided() {
 		r.adopt(artifact.StepOf(ctx), r.ledger.Pass()[0])
 	}
 	return err
