@@ -161,24 +161,28 @@ func (r *run) await(ctx context.Context, s *slice, journal *job.Journal, await A
 		journal.End(result)
 		err = result.Err()
 	}
+	cause, parked := err, false
 	if r.Park && parkable(err) {
-		err = r.park(ctx, s, err)
+		parked, err = r.park(ctx, s, err)
 	}
 	stopped := errors.Is(err, chunk.ErrStopped)
 	if stopped && ctx.Err() == nil { // by a slave that is leaving
 		return ending{slice: s, again: true}
 	}
-	if analyzeErr := r.ledger.Analyze(statusEvent(s.partition, result, err)); analyzeErr != nil && (err == nil || stopped) {
+	status := job.OutcomeOf(err).Status
+	if parked {
+		status = job.Parked
+	}
+	if analyzeErr := r.ledger.Analyze(statusEvent(s.partition, result.Checkpoint, status, cause)); analyzeErr != nil && (err == nil || stopped) {
 		return ending{slice: s, err: analyzeErr}
 	}
 	return ending{slice: s, again: stopped, err: err}
 }
 
-func statusEvent(partition chunk.Partition, result chunk.Result, err error) artifact.Event {
-	status := job.OutcomeOf(err).Status
-	state := artifact.State{Name: partition.Name, Status: string(status), ExitStatus: cmp.Or(result.Checkpoint.ExitStatus, string(status)), Data: result.Checkpoint.Data}
-	if status == job.Failed {
-		state.Failure = fault.Export(err)
+func statusEvent(partition chunk.Partition, at chunk.Checkpoint, status job.Status, cause error) artifact.Event {
+	state := artifact.State{Name: partition.Name, Status: string(status), ExitStatus: cmp.Or(at.ExitStatus, string(status)), Data: at.Data}
+	if status == job.Failed || status == job.Parked {
+		state.Failure = fault.Export(cause)
 	}
 	return artifact.Event{Moment: artifact.AnalyzeStatus, Steps: []artifact.State{state}}
 }
@@ -191,12 +195,12 @@ func parkable(err error) bool {
 
 // park settles a failed slice and counts what is left of it. A target that
 // cannot even be claimed would fail every slice, so that fails the step.
-func (r *run) park(ctx context.Context, s *slice, cause error) error {
+func (r *run) park(ctx context.Context, s *slice, cause error) (parked bool, _ error) {
 	journal := r.ledger.Open(s.partition.Index, r.step.Skip.Limit)
 	result := (&chunk.Lane{Step: r.step, Partition: s.partition, Journal: journal}).Settle(ctx)
 	if !result.Settled {
 		journal.End(chunk.Result{Failure: fault.Export(cause)})
-		return cmp.Or(context.Cause(ctx), cause)
+		return false, cmp.Or(context.Cause(ctx), cause)
 	}
 	if result.Checkpoint.Done {
 		// A slave's death after the last commit does no harm, but a failure to close may.
@@ -204,20 +208,20 @@ func (r *run) park(ctx context.Context, s *slice, cause error) error {
 			result.Failure = fault.Export(cause)
 		}
 		journal.End(result)
-		return result.Err()
+		return false, result.Err()
 	}
 	log := artifact.Logger(ctx).With("partition", s.partition.Name)
 	rest, err := r.step.CountRest(ctx, s.partition, result.Checkpoint)
 	if result.Stopped = ctx.Err() != nil; result.Stopped {
 		journal.End(result)
-		return context.Cause(ctx)
+		return false, context.Cause(ctx)
 	}
 	if err != nil {
 		log.Warn("not all records of a parked partition could be counted", "cause", err)
 	}
 	log.Warn("parked a partition", "records", rest, "cause", cause)
 	journal.Park(result.Checkpoint, rest, cause)
-	return nil
+	return true, nil
 }
 
 func (r *run) note(e ending) {
