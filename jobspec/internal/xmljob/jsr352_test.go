@@ -110,7 +110,7 @@ func TestMistakesInJSR352(t *testing.T) {
 		{jsrStep(`<chunk>` + readers + `<skippable-exception-classes><include class="java.lang.Exception"/>
 			»<exclude class="java.lang.RuntimeException"/></skippable-exception-classes></chunk>`), `both the error class "error"`},
 		{jsrStep(`<chunk>` + readers + `<retryable-exception-classes><include class="a"/></retryable-exception-classes>
-			<no-rollback-exception-classes>»<exclude class="b"/></no-rollback-exception-classes></chunk>`), "not supported among no-rollback"},
+			<no-rollback-exception-classes>»<exclude class="b"/></no-rollback-exception-classes></chunk>`), "can exclude only"},
 		{jsrStep(`<batchlet ref="b"/>»<partition/>`), "needs a <plan> or a <mapper>"},
 		{jsrPartition(`<plan partitions="2">»<properties partition="2"/></plan>`), "there is no partition 2"},
 		{jsrPartition(`<plan><properties partition="0"/>»<properties partition="0"/></plan>`), "join the two lists"},

@@ -2,8 +2,6 @@
 package jsr352
 
 import (
-	"strings"
-
 	"github.com/millrace/millrace/jobspec/internal/xmljob/element"
 	"github.com/millrace/millrace/jobspec/internal/xmljob/tree"
 	"github.com/millrace/millrace/plugins/property"
@@ -29,11 +27,6 @@ func (s *scope) job(n *element.Node) property.Value {
 	job.PutPlain("rules", "jsr352")
 	job.Put("restartable", s.read(n.Attr("restartable")))
 	s = s.with(n.Child("properties"))
-	for _, d := range s.defined {
-		if strings.HasPrefix(d.name, modePrefix) {
-			s.Failf(d.value.At, "%s is a property of a step; move it there", d.name)
-		}
-	}
 	job.Set("properties", s.properties(n.Child("properties")))
 	job.Set("listeners", s.listeners(n))
 	job.Set("steps", s.items(n))

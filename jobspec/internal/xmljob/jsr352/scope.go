@@ -69,9 +69,10 @@ func (s *scope) properties(list *element.Node) property.Value {
 	}
 	m := s.Map(list)
 	for _, d := range s.defined {
-		if !strings.HasPrefix(d.name, modePrefix) {
-			m.Set(d.name, s.Scalar(d.value))
+		if strings.HasPrefix(d.name, modePrefix) {
+			s.Failf(d.value.At, "%s is a property of a step; move it there", d.name)
 		}
+		m.Set(d.name, s.Scalar(d.value))
 	}
 	return m.Value()
 }

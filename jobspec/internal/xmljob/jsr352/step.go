@@ -25,12 +25,12 @@ func (s *scope) step(step *tree.Map, n *element.Node) *scope {
 	s.partitioned = n.Child("partition") != nil ||
 		slices.ContainsFunc(list.All("property"), func(p *element.Node) bool { return p.Attr("name").Text == modePrefix+"partition" })
 	s = s.with(list)
+	modes := s.takeModes()
 	if properties := s.properties(list); len(properties.Entries) > 0 {
 		step.Set("properties", properties)
 	}
 	step.Set("listeners", s.listeners(n))
 
-	modes := s.modes()
 	if chunk := n.Child("chunk"); chunk != nil {
 		s.chunk(step, chunk, modes["chunk"])
 		s.faults(step, chunk)
@@ -42,16 +42,21 @@ func (s *scope) step(step *tree.Map, n *element.Node) *scope {
 	return s
 }
 
-func (s *scope) modes() tree.Modes {
+// takeModes removes them from the properties of s.
+func (s *scope) takeModes() tree.Modes {
 	modes := tree.Modes{}
+	var others []*definition
 	for _, d := range s.defined {
-		if key, ok := strings.CutPrefix(d.name, modePrefix); ok {
-			if !slices.Contains(modeKeys, key) {
-				s.Failf(d.value.At, "unknown property %q; after %s, %s", d.name, modePrefix, suggest.Hint(key, modeKeys))
-			}
+		switch key, isMode := strings.CutPrefix(d.name, modePrefix); {
+		case !isMode:
+			others = append(others, d)
+		case slices.Contains(modeKeys, key):
 			modes[key] = d.value
+		default:
+			s.Failf(d.value.At, "unknown property %q; %s", d.name, suggest.Hint(key, modeKeys))
 		}
 	}
+	s.defined = others
 	return modes
 }
 
@@ -81,13 +86,20 @@ func (s *scope) chunk(step *tree.Map, n *element.Node, size tree.Text) {
 
 func (s *scope) faults(step *tree.Map, n *element.Node) {
 	step.Set("skip", s.Policy(n.Child("skippable-exception-classes"), s.read(n.Attr("skip-limit")), s.read).Value())
-	retry := s.Policy(n.Child("retryable-exception-classes"), s.read(n.Attr("retry-limit")), s.read)
+	retryable, inPlace := n.Child("retryable-exception-classes"), n.Child("no-rollback-exception-classes")
+	retry := s.Policy(retryable, s.read(n.Attr("retry-limit")), s.read)
 	if retry == nil {
 		return
 	}
-	inPlace := n.Child("no-rollback-exception-classes")
-	if exclude := inPlace.Child("exclude"); exclude != nil {
-		s.Failf(exclude, "<exclude> is not supported among no-rollback classes; include only the classes that need no rollback")
+	// Our no-rollback has no exclusions, and needs none for what is never retried.
+	neverRetried := map[string]bool{}
+	for _, exclude := range retryable.All("exclude") {
+		neverRetried[exclude.Attr("class").Text] = true
+	}
+	for _, exclude := range inPlace.All("exclude") {
+		if !neverRetried[exclude.Attr("class").Text] {
+			s.Failf(exclude, "no-rollback classes can exclude only what the retryable ones do; include just the classes that need no rollback")
+		}
 	}
 	retry.Set("no-rollback", s.Classes(inPlace.All("include"), s.read))
 	retry.PutPlain("total", "true")

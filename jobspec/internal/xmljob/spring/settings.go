@@ -34,20 +34,24 @@ func (f *file) flatten(own settings, nodes []*element.Node) {
 			own[n.Name] = n
 			f.flatten(own, slices.Concat(n.Attrs, n.Children))
 		case "handler":
-			if n.Space == "" {
-				f.set(own, "handler", asRef(n))
-			} else {
-				f.set(own, "handler", n)
-			}
+			f.set(own, "handler", asElement(n))
 		case "bean", "ref":
-			if n.Space == "" {
-				n = asRef(n)
-			}
-			f.set(own, "batchlet", n)
+			f.set(own, "batchlet", asElement(n))
 		default:
 			f.add(own, n)
 		}
 	}
+}
+
+// isAttr relies on the grammar, by which every element has a namespace.
+func isAttr(n *element.Node) bool { return n.Space == "" }
+
+// asElement returns the <ref> that an attribute stands for, and an element as it is.
+func asElement(n *element.Node) *element.Node {
+	if isAttr(n) {
+		return asRef(n)
+	}
+	return n
 }
 
 // add sets the nodes that are not nil under their own names.
@@ -59,7 +63,7 @@ func (f *file) add(own settings, nodes ...*element.Node) {
 			own[n.Name] = f.joined(own[n.Name], n)
 		case !slices.Contains(references, n.Name):
 			f.set(own, n.Name, n)
-		case n.Space == "":
+		case isAttr(n):
 			f.set(own, n.Name, asRef(n))
 		default:
 			f.set(own, n.Name, n.Children[0])
@@ -78,6 +82,7 @@ func (f *file) set(own settings, key string, n *element.Node) {
 func (f *file) inherit(s, own settings) {
 	for key, n := range own {
 		s[key] = f.merged(s[key], n)
+		f.Spend(n, len(n.Children))
 	}
 }
 
