@@ -241,10 +241,15 @@ func TestAJobInGoIsCheckedAsAFileIs(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(sound)
 	f.Add(sound + "    partition: {ref: auto, grid-size: \"${size}\"}\n    skip: {limit: 1, include: parse}\n    remote: true")
+	f.Add(flows)
+	f.Add(strings.Replace(flows, "steps:", "rules: spring\nsteps:", 1))
+	f.Add("job: a\nsteps: [{split: s, flows: [{flow: f, steps: [{decision: d}], next: \"${to}\"}]}, {flow: [], steps: x}]")
+	f.Add(`<job id="j" xmlns="http://xmlns.jcp.org/xml/ns/javaee" version="1.0"><flow id="f"><step id="a"><batchlet ref="b"/><stop on="*" restart="f"/></step></flow></job>`)
 	f.Add("job: a\nsteps: [x, {step: [1]}, {<<: [1]}]")
 	f.Fuzz(func(t *testing.T, text string) {
 		definition, err := jobspec.Parse("job.yaml", []byte(text))
 		if err == nil {
+			_, _ = definition.Drawing().Text(), definition.Drawing().Mermaid()
 			_, err = definition.Build(jobspec.Environment{}, parameters{"input": "in.csv"})
 		}
 		if _, ok := errors.AsType[*jobspec.Error](err); err != nil && !ok {

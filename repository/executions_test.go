@@ -2,6 +2,7 @@ package repository
 
 import (
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -60,6 +61,8 @@ func TestLatestAndList(t *testing.T) {
 			{Job: "bill", Limit: 2}:           {oldAgain.ID, again.ID},
 			{Status: job.Failed, Limit: 9}:    {fresh.ID},
 			{Job: "load", Status: job.Failed}: nil,
+			{Instance: fresh.Instance}:        {again.ID, fresh.ID},
+			{Instance: fresh.Instance, Running: true}: {again.ID},
 		} {
 			list, err := s.List(t.Context(), query)
 			is(t, err, nil)
@@ -69,6 +72,66 @@ func TestLatestAndList(t *testing.T) {
 			}
 			equal(t, "list", ids, want)
 		}
+	})
+}
+
+func TestJobsAndInstances(t *testing.T) {
+	conform(t, func(t *testing.T, s *Store) {
+		var bills []job.Instance
+		for serial := range int64(3) {
+			e := launch(t, s, proposal("bill", "monday", serial+1))
+			launch(t, s, successor(e))
+			bills = slices.Insert(bills, 0, job.Instance{ID: e.Instance, Job: "bill"})
+		}
+		launch(t, s, proposal("Load", "monday", 1))
+
+		jobs, err := s.Jobs(t.Context())
+		is(t, err, nil)
+		equal(t, "jobs, by their bytes", jobs, []job.Tally{{Job: "Load", Instances: 1}, {Job: "bill", Instances: 3}})
+		for page, want := range map[[2]int][]job.Instance{{0, math.MaxInt}: bills, {1, 1}: bills[1:2], {0, 0}: nil, {3, 1}: nil} {
+			got, err := s.Instances(t.Context(), "bill", page[0], page[1])
+			is(t, err, nil)
+			equal(t, "instances", got, want)
+		}
+	})
+}
+
+func TestStepExecutionsAreOneExecutionsAndFollowItsStatus(t *testing.T) {
+	conform(t, func(t *testing.T, s *Store) {
+		ctx := t.Context()
+		store := func(e job.Execution, sequence int, name string, status job.Status) {
+			step := job.StepExecution{Name: name, Execution: e.ID, Sequence: sequence, Outcome: job.Outcome{Status: status}}
+			is(t, s.Apply(ctx, e.ID, job.Changes{Instance: e.Instance, Step: step}), nil)
+		}
+		summary := func(steps []job.StepExecution) (texts []string) {
+			for _, step := range steps {
+				texts = append(texts, step.Name+" "+string(step.Status))
+			}
+			return texts
+		}
+		want := func(e job.Execution, texts ...string) {
+			t.Helper()
+			steps, err := s.StepExecutions(ctx, e.ID)
+			is(t, err, nil)
+			equal(t, "step executions", summary(steps), texts)
+		}
+		first := launch(t, s, proposal("bill", "monday", 1))
+		store(first, 3, "b", job.Started)
+		store(first, 2, "a", job.Completed)
+		store(first, 1, "b", job.Completed)
+		want(first, "b COMPLETED", "a COMPLETED", "b STARTED")
+		is(t, s.RequestStop(ctx, first.ID), nil)
+		want(first, "b COMPLETED", "a COMPLETED", "b STOPPING")
+		is(t, s.End(ctx, first.ID, failed), nil)
+
+		second := launch(t, s, successor(first))
+		want(second)
+		store(second, 1, "c", job.Started)
+		want(first, "b COMPLETED", "a COMPLETED", "b FAILED")
+		want(second, "c STARTED")
+		equal(t, "the last of each step", summary(read(t, s, second.ID).Steps), []string{"a COMPLETED", "b FAILED", "c STARTED"})
+		_, err := s.StepExecutions(ctx, second.ID+1)
+		is(t, err, job.ErrNotFound)
 	})
 }
 
