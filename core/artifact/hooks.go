@@ -47,6 +47,8 @@ func (h Hooks) Ask(ctx context.Context, event Event) (reply Reply, err error) {
 			return reply, err
 		case fault.Interrupted.Has(err):
 			return reply, fmt.Errorf("%s: %w", event.Moment, err)
+		case event.Err != nil: // the step's reason must not lose that
+			return reply, HookFailed.Errorf("%s: %w (it was told of this error: %s)", event.Moment, err, event.Err.Error())
 		default:
 			return reply, HookFailed.Errorf("%s: %w", event.Moment, err)
 		}

@@ -164,7 +164,11 @@ func (r *run) reduce(ctx context.Context, reducer artifact.Hooks) error {
 	if err != nil {
 		rollbackErr = reducer.At(ctx, artifact.Rollback)
 	}
-	return cmp.Or(err, rollbackErr, reducer.Tell(ctx, artifact.Event{Moment: artifact.AfterCompletion, Committed: err == nil}))
+	reducerErr := cmp.Or(rollbackErr, reducer.Tell(ctx, artifact.Event{Moment: artifact.AfterCompletion, Committed: err == nil}))
+	if errors.Is(err, chunk.ErrStopped) {
+		return cmp.Or(reducerErr, err)
+	}
+	return cmp.Or(err, reducerErr)
 }
 
 // work plans the lanes and runs them. After an error, none can write any more.
