@@ -1,6 +1,7 @@
 package chunk
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/millrace/millrace/core/artifact"
@@ -11,32 +12,25 @@ import (
 // gather reads one record at a time until the checkpoint algorithm ends the chunk.
 func (p *Provider) gather(ctx context.Context) (artifact.Cut, error) {
 	all := artifact.Cut{Batch: record.NewBatch(p.step.Schema, 0)}
+	kept := context.WithoutCancel(ctx) // what has been read is committed even after a stop
 	for bytes := 0; bytes < sizedChunkBytes; {
 		one, err := p.read(ctx, artifact.Limit{Records: 1, Bytes: sizedChunkBytes})
 		switch {
 		case err == nil:
-			if err := p.join(context.WithoutCancel(ctx), &all, one); err != nil {
+			if err := p.join(kept, &all, one); err != nil {
 				return all, err
 			}
 			bytes += len(one.Raw) + one.Batch.Size()
-		case isEnd(err):
-		case ctx.Err() != nil && all.Count > 0: // what has been read is committed even after a stop
-			p.ahead = &reading{one, err}
-			return all, nil
-		default:
+		case !isEnd(err) && (ctx.Err() == nil || all.Count == 0):
 			return all, err
-		}
-		reply, askErr := p.hooks.Ask(context.WithoutCancel(ctx), artifact.Event{Moment: artifact.AskCheckpoint})
-		switch {
-		case askErr != nil:
-			return all, askErr
-		case err != nil && all.Count == 0:
-			return one, err
-		case err != nil:
+		case all.Count == 0:
+			return one, cmp.Or(p.hooks.At(kept, artifact.AskCheckpoint), err)
+		default:
 			p.ahead = &reading{one, err}
-			return all, nil
-		case reply.Ready || ctx.Err() != nil:
-			return all, nil
+		}
+		reply, err := p.hooks.Ask(kept, artifact.Event{Moment: artifact.AskCheckpoint})
+		if err != nil || reply.Ready || p.ahead != nil || ctx.Err() != nil {
+			return all, err
 		}
 	}
 	return all, nil

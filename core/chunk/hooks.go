@@ -111,12 +111,12 @@ func (w *work) callProcessor(ctx context.Context, batch record.Batch) (out artif
 	return out, cmp.Or(w.hooks.Tell(ctx, event), err)
 }
 
-// callWriter calls write, with some of the live records, between the listeners.
-func (w *work) callWriter(ctx context.Context, start, end int, write func(record.Batch) error) error {
-	event := artifact.Event{Moment: artifact.BeforeWrite, Schema: w.output, Batch: w.live.batch.Slice(start, end)}
+// callWriter calls write between the listeners.
+func (w *work) callWriter(ctx context.Context, batch record.Batch, write func(record.Batch) error) error {
+	event := artifact.Event{Moment: artifact.BeforeWrite, Schema: w.output, Batch: batch}
 	if err := w.hooks.Tell(ctx, event); err != nil {
 		return err
 	}
-	event.Moment, event.Err = artifact.AfterWrite, guard(func() error { return write(event.Batch) })
+	event.Moment, event.Err = artifact.AfterWrite, guard(func() error { return write(batch) })
 	return cmp.Or(w.hooks.Tell(ctx, event), event.Err)
 }

@@ -120,7 +120,7 @@ func (p *Provider) read(ctx context.Context, limit artifact.Limit) (cut artifact
 // tell tells the listeners of a failed read, and of the records before it.
 func (p *Provider) tell(ctx context.Context, before artifact.Cut, err error) error {
 	if ctx.Err() != nil || artifact.HookFailed.Has(err) {
-		return nil
+		return nil //nolint:nilerr // neither a stop nor a hook's error is the reader's
 	}
 	return p.hooks.Tell(ctx, artifact.Event{Moment: artifact.Read, Schema: p.step.Schema, Batch: before.Batch, Failures: failuresOf(before), Err: err})
 }

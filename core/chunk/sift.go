@@ -49,7 +49,7 @@ func (s *sifter) pause(ctx context.Context) error {
 
 func (s *sifter) sift(ctx context.Context, start, end int) error {
 	for start < end {
-		err := s.callWriter(ctx, start, end, func(batch record.Batch) error { return s.write(start, batch) })
+		err := s.callWriter(ctx, s.live.batch.Slice(start, end), func(batch record.Batch) error { return s.write(start, batch) })
 		if !fault.Any.Has(err) {
 			return err
 		}

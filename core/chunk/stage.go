@@ -38,7 +38,7 @@ func (w *work) stageAhead(ctx context.Context) error {
 	w.dropDoomed(w.step.Skip.Limit)
 	err := w.begin(ctx, writer, true)
 	if err == nil && w.live.batch.Len() > 0 {
-		err = w.callWriter(ctx, 0, w.live.batch.Len(), func(batch record.Batch) error { return w.tx.Write(ctx, batch) })
+		err = w.callWriter(ctx, w.live.batch, func(batch record.Batch) error { return w.tx.Write(ctx, batch) })
 	}
 	if w.contribution.Staged = err == nil; err != nil {
 		w.rollback()
