@@ -1,6 +1,7 @@
 package step_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -8,10 +9,12 @@ import (
 	"runtime/debug"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/hook"
 	"github.com/millrace/millrace/core/job"
 	"github.com/millrace/millrace/handler"
 	et "github.com/millrace/millrace/internal/enginetest"
@@ -99,6 +102,13 @@ func (d dice) job(r *et.Rig) layout {
 	}
 	r.Target = pick(d, et.Table, et.Table, et.File, et.File, et.Plain)
 	r.Raw, r.Locates, r.Traits.Independent = d.IntN(2) == 0, d.IntN(2) == 0, d.IntN(4) > 0
+	if d.IntN(3) == 0 {
+		r.Listen()
+	}
+	if every := int64(1 + d.IntN(5)); d.IntN(4) == 0 {
+		var reads atomic.Int64
+		r.Hooks = append(r.Hooks, hook.CheckpointAlgorithm{Ready: func(context.Context) (bool, error) { return reads.Add(1)%every == 0, nil }})
+	}
 	step := &r.Step.Template
 	step.Park, step.Skip.Limit, step.Retry.Limit = d.IntN(4) == 0, pick[int64](d, fault.Unlimited, 0, 2, 5), 10
 	step.Retry.NoRollback = pick(d, nil, []string{"transient"})

@@ -28,6 +28,8 @@ const (
 	Evict      Point = "evict"
 	Publish    Point = "publish"
 	Forget     Point = "forget"
+	Listen     Point = "listen"
+	Run        Point = "run"   // of a batchlet
 	Apply      Point = "apply" // in the repository
 	Applied    Point = "applied"
 	// Anywhere matches every point.

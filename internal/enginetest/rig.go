@@ -14,6 +14,7 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/hook"
 	"github.com/millrace/millrace/core/job"
 	"github.com/millrace/millrace/core/step"
 	"github.com/millrace/millrace/executioncontext"
@@ -41,6 +42,8 @@ type Rig struct {
 	// Step starts out sequential, in chunks of 3. It skips Bad without limit,
 	// and repeats a transient failure twice.
 	Step step.Step
+	// Hooks are made for each lane, and for the master of a partitioned step.
+	Hooks []hook.Definition
 
 	Store    *repository.Store
 	Operator *job.Operator
@@ -109,7 +112,10 @@ var Sequential = step.Single{Name: "sequential", Executor: step.Local(chunk.Inli
 func (r *Rig) Partition(gridSize int, handler partition.Handler) *partition.Master {
 	master := &partition.Master{Handler: handler}
 	master.Partitioner, master.GridSize = partition.Auto(artifacts{r}), gridSize
-	r.Step.Scaling = master
+	r.Step.Scaling, r.Step.Partitioned = master, true
+	r.Step.Master = func(ctx context.Context) (artifact.Hooks, error) {
+		return artifacts{r}.Hooks(ctx, executioncontext.Context{})
+	}
 	return master
 }
 
@@ -174,10 +180,6 @@ func (a artifacts) Reader(ctx context.Context, _ executioncontext.Context) (arti
 
 func (a artifacts) Processor(context.Context, executioncontext.Context) (artifact.Processor, error) {
 	return processor{a.Rig}, nil
-}
-
-func (artifacts) Hooks(context.Context, executioncontext.Context) (artifact.Hooks, error) {
-	return artifact.Hooks{}, nil
 }
 
 func (a artifacts) Writer(context.Context, executioncontext.Context) (artifact.Writer, error) {

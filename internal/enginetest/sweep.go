@@ -11,6 +11,12 @@ import (
 // the first call at any point, then for the second, until there is no such call.
 func Sweep(t *testing.T, name string, test func(t *testing.T, r *Rig, strike func(Action))) {
 	t.Helper()
+	SweepAt(t, name, Anywhere, test)
+}
+
+// SweepAt is [Sweep] over the calls at one point.
+func SweepAt(t *testing.T, name string, point Point, test func(t *testing.T, r *Rig, strike func(Action))) {
+	t.Helper()
 	t.Run(name, func(t *testing.T) {
 		t.Parallel()
 		for calls, struck := 0, true; struck; calls++ {
@@ -18,7 +24,7 @@ func Sweep(t *testing.T, name string, test func(t *testing.T, r *Rig, strike fun
 			With(t, func(t *testing.T, r *Rig) {
 				t.Log("striking call", calls)
 				test(t, r, func(action Action) {
-					r.On(Anywhere, AnyRecord, After(calls, func(ctx context.Context) error {
+					r.On(point, AnyRecord, After(calls, func(ctx context.Context) error {
 						struck = true
 						return action(ctx)
 					})...)

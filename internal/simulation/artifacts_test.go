@@ -16,7 +16,7 @@ import (
 func refused(n int) bool  { return n%11 == 5 }
 func filtered(n int) bool { return !refused(n) && n%7 == 3 }
 
-var schema = record.Schema{{Name: "n", Kind: record.KindInt}}
+var schema = record.Schema{{Name: "value", Kind: record.KindInt}}
 
 func batchOf(raw []byte) record.Batch {
 	batch := record.NewBatch(schema, len(raw))
@@ -49,10 +49,6 @@ func (a artifacts) Reader(context.Context, executioncontext.Context) (artifact.R
 
 func (a artifacts) Processor(context.Context, executioncontext.Context) (artifact.Processor, error) {
 	return processor(a), nil
-}
-
-func (artifacts) Hooks(context.Context, executioncontext.Context) (artifact.Hooks, error) {
-	return artifact.Hooks{}, nil
 }
 
 func (a artifacts) Writer(context.Context, executioncontext.Context) (artifact.Writer, error) {

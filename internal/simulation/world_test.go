@@ -16,8 +16,10 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/hook"
 	"github.com/millrace/millrace/core/job"
 	"github.com/millrace/millrace/core/step"
+	"github.com/millrace/millrace/executioncontext"
 	"github.com/millrace/millrace/handler"
 	"github.com/millrace/millrace/internal/transport"
 	"github.com/millrace/millrace/partition"
@@ -38,6 +40,7 @@ type plan struct {
 	Partitions, PerLane          int
 	Size, ThrottleLimit, MaxRuns int
 	Raw, Independent, Stateful   bool
+	Batchlet, Undivided          bool
 	Target                       target
 	ChunkTime                    time.Duration // at most
 	Weather                      weather
@@ -55,6 +58,7 @@ type world struct {
 	repository repository
 	processes  sync.WaitGroup
 	onProcess  func(ctx context.Context, on *host, numbers []int)
+	hooks      func(on *host) []hook.Definition
 
 	mu     sync.Mutex
 	master *host
@@ -109,7 +113,7 @@ func (w *world) execute() (chunk.Counts, error) {
 	}
 	ended := make(chan error, 1)
 	w.processes.Go(func() {
-		err := w.step(h).Run(h.stopping, ledger)
+		err := w.step(h).Run(artifact.WithStep(h.stopping, &artifact.Context{}), ledger)
 		_ = ledger.Flush(h.life) // fails only for a master that was killed
 		ended <- err
 	})
@@ -139,7 +143,12 @@ func (w *world) step(master *host) *step.Step {
 	// With no skip to spare, one that is counted twice fails the step.
 	_, rejects, _ := w.expected()
 	skip := fault.Skip{Filter: fault.Filter{Include: []string{fault.Parse.Name()}}, Limit: int64(len(rejects))}
-	return &step.Step{StepName: "step", Scaling: scaling, Template: chunk.Step{Size: w.Size, MaxRuns: w.MaxRuns, Skip: skip, Artifacts: own}}
+	s := &step.Step{StepName: "step", Scaling: scaling, Template: chunk.Step{Size: w.Size, MaxRuns: w.MaxRuns, Skip: skip, Batchlet: w.Batchlet, Artifacts: own}}
+	if w.Partitions > 0 {
+		s.Partitioned = !w.Undivided
+		s.Master = func(ctx context.Context) (artifact.Hooks, error) { return own.Hooks(ctx, executioncontext.Context{}) }
+	}
+	return s
 }
 
 // expected returns the result of a plain loop over the records.
