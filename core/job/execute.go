@@ -139,8 +139,17 @@ func (w *walk) before(ctx context.Context, restartAt string) (before trail) {
 	if restartAt == "" {
 		return before
 	}
+	flow, ahead := w.job.Flow, map[string]bool{}
+	if beyond := flow.beyond(restartAt); !beyond[restartAt] { // in a loop, what is ahead is behind too
+		rest := slices.DeleteFunc(slices.Clone(flow), func(item Item) bool { return item.Name != restartAt && !beyond[item.Name] })
+		for step := range rest.Steps() {
+			ahead[step.Name] = true
+		}
+	}
 	for _, step := range w.execution.Steps {
-		before.steps = w.pass(ctx, step, before).steps
+		if !ahead[step.Name] {
+			before.steps = w.pass(ctx, step, before).steps
+		}
 	}
 	return before
 }

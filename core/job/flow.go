@@ -75,7 +75,7 @@ func (f Flow) Steps() iter.Seq[Item] {
 			if item.Step != nil && !yield(item) {
 				return
 			}
-			for inner := range Flow(slices.Concat(item.Flow, item.Split)).Steps() {
+			for inner := range slices.Concat(item.Flow, item.Split).Steps() {
 				if !yield(inner) {
 					return
 				}
@@ -99,17 +99,18 @@ func (f Flow) find(name string) (Item, bool) {
 	return f[at], true
 }
 
-// loops reports whether transitions can lead from an item back to it.
-func (f Flow) loops(name string) bool {
-	seen := map[string]bool{"": true}
-	var leadsBack func(from string) bool
-	leadsBack = func(from string) bool {
-		if seen[from] {
-			return from == name
+// beyond returns the names of the items to which transitions can lead from one.
+func (f Flow) beyond(name string) map[string]bool {
+	reached := map[string]bool{}
+	for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
+		item, _ := f.find(queue[0])
+		for _, t := range slices.Concat(item.Transitions, []Transition{{Next: item.Next}}) {
+			if t.Next != "" && !reached[t.Next] {
+				reached[t.Next], queue = true, append(queue, t.Next)
+			}
 		}
-		seen[from] = true
-		item, _ := f.find(from)
-		return leadsBack(item.Next) || slices.ContainsFunc(item.Transitions, func(t Transition) bool { return leadsBack(t.Next) })
 	}
-	return leadsBack(name)
+	return reached
 }
+
+func (f Flow) loops(name string) bool { return f.beyond(name)[name] }
