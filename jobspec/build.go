@@ -2,7 +2,9 @@ package jobspec
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/job"
@@ -49,7 +51,7 @@ func (d *Definition) Build(env Environment, parameters map[string]string) (*Buil
 	if err != nil {
 		return nil, err
 	}
-	j, list, err := d.read(func(v property.Value, _ bool) (property.Value, error) { return args.expand(v) })
+	j, list, err := d.read(args.settle)
 	if err != nil {
 		return nil, err
 	}
@@ -147,6 +149,21 @@ func (b *builder) properties(v property.Value) (job.Properties, error) {
 		}
 	}
 	return p, property.At(err, "properties")
+}
+
+// settle puts in a setting's variables. It refuses a partition's value, whose
+// fallback would otherwise be taken in silence.
+func (a arguments) settle(v property.Value, _ bool) (property.Value, error) {
+	_, err := v.Expand(func(name string) (string, error) {
+		if key, ok := strings.CutPrefix(name, partitionPrefix); ok {
+			return "", fmt.Errorf("all partitions share this setting, so it cannot hold the partition's value %q; use a job parameter", key)
+		}
+		return "", nil
+	})
+	if err != nil {
+		return v, err
+	}
+	return a.expand(v)
 }
 
 // expand puts in the variables that the master knows before the job runs.
