@@ -207,17 +207,17 @@ func (c *checker) construct(ctx context.Context, values executioncontext.Context
 	if err != nil {
 		return err
 	}
-	defer artifact.Close(reader) //nolint:errcheck // it was never opened
+	defer artifact.Close(reader)
 	processor, err := c.blueprint.Processor(ctx, values)
 	if err != nil {
 		return err
 	}
-	defer artifact.Close(processor) //nolint:errcheck // it was never bound
+	defer artifact.Close(processor)
 	writer, err := c.blueprint.Writer(ctx, values)
 	if err != nil {
 		return err
 	}
-	defer artifact.Close(writer) //nolint:errcheck // it was never bound
+	defer artifact.Close(writer)
 	c.run.Guarantee = chunk.GuaranteeOf(writer)
 	if c.Partition == nil {
 		return nil

@@ -51,7 +51,7 @@ type Transition struct {
 	Restart string
 }
 
-// End, as the Next of an item or a transition, ends its flow.
+// End is the Next of an item, or of a transition, that ends its flow.
 const End = "end"
 
 func (s Step) encode() property.Value     { return property.Encode(s) }

@@ -57,12 +57,8 @@ func uses(prefix string, refs ...plugins.Ref) bool {
 	})
 }
 
-func (d *Definition) parameter(name string) (Parameter, bool) {
-	at := slices.IndexFunc(d.Parameters, func(p property.Pair[Parameter]) bool { return p.Key == name })
-	if at < 0 {
-		return Parameter{}, false
-	}
-	return d.Parameters[at].Value, true
+func (d *Definition) declares(name string) bool {
+	return slices.ContainsFunc(d.Parameters, func(p property.Pair[Parameter]) bool { return p.Key == name })
 }
 
 func (d *Definition) unknownParameter(name string) error {
@@ -90,7 +86,7 @@ func (d *Definition) declareParameters() error {
 	}
 	d.implied = d.root.Get("parameters").Shape == property.Unset
 	return d.eachVariable(func(name string, _ place) (string, error) {
-		if _, declared := d.parameter(name); declared || !isParameter(name) {
+		if d.declares(name) || !isParameter(name) {
 			return "", nil
 		}
 		if !d.implied {
@@ -173,7 +169,7 @@ const maxParameterBytes = 64 << 10
 func (d *Definition) accept(given map[string]string) (property.Map[Parameter], error) {
 	parameters := slices.Clone(d.Parameters)
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if _, declared := d.parameter(name); declared {
+		if d.declares(name) {
 			continue
 		}
 		slip := slices.ContainsFunc(d.Parameters, func(p property.Pair[Parameter]) bool {

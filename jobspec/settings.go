@@ -89,7 +89,7 @@ func settleRefs(v property.Value, settle settle) (_ property.Value, err error) {
 	if name, err = settle(name, true); err != nil {
 		return v, err
 	}
-	v.Entries = append(name.Entries, properties.Entries...)
+	v.Entries = slices.Concat(name.Entries, properties.Entries)
 	return v, nil
 }
 
