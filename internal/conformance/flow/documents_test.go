@@ -37,7 +37,7 @@ func TestR01AFaultyDocumentIsAStartError(t *testing.T) {
 		``:                                           "nothing to run",
 		`<step id="a" next="b"><work/></step>`:       `no item "b"`,
 		`<step id="a" next="a"><work/></step>`:       "must not loop",
-		`<step id="a"><batchlet ref="wrok"/></step>`: `did you mean "work"`,
+		`<step id="a"><batchlet ref="worx"/></step>`: `did you mean "work"`,
 	} {
 		s.refuses(jsrText(inner), why)
 	}

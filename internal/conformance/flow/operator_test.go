@@ -34,10 +34,10 @@ func TestR86RestartErrors(t *testing.T) {
 	first.refusesRestart(operator.ErrNotMostRecent, "")
 
 	id := s.Start()
-	refused(t, errorOf(s.Operator.Restart(s.Ctx, id, nil)), errRestart, "is running")
+	refused(t, errorOf(s.Operator.Restart(s.Ctx, id, nil)), operator.ErrRestart, "is running")
 	stopped := s.stop(id, "a")
 	equal(t, "abandon", s.Operator.Abandon(s.Ctx, id), nil)
-	stopped.refusesRestart(errRestart, "abandoned")
+	stopped.refusesRestart(operator.ErrRestart, "abandoned")
 }
 
 func TestR87AbandonIsForEndedExecutionsAndStopForRunningOnes(t *testing.T) {
@@ -51,7 +51,7 @@ func TestR87AbandonIsForEndedExecutionsAndStopForRunningOnes(t *testing.T) {
 		refused(t, s.Operator.Stop(s.Ctx, o.ID), operator.ErrNotRunning, "")
 		equal(t, "abandon", s.Operator.Abandon(s.Ctx, o.ID), nil)
 		equal(t, "exit status", s.Wait(o.ID).Want(job.Abandoned).ExitStatus, o.ExitStatus)
-		o.refusesRestart(errRestart, "abandoned")
+		o.refusesRestart(operator.ErrRestart, "abandoned")
 	}
 }
 

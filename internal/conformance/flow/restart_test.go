@@ -10,8 +10,6 @@ import (
 	"github.com/millrace/millrace/core/operator"
 )
 
-var errRestart = operator.ErrRestart
-
 func TestR36OnlyTheLatestFailedOrStoppedExecutionRestarts(t *testing.T) {
 	t.Parallel()
 	s := jsr(t, oneStep).script("a", hangs, fails)
@@ -23,7 +21,7 @@ func TestR36OnlyTheLatestFailedOrStoppedExecutionRestarts(t *testing.T) {
 	equal(t, "instances", []int64{second.Instance, third.Instance}, []int64{first.Instance, first.Instance})
 
 	s.Write("job", strings.Replace(jsrText(oneStep), "<job ", `<job restartable="false" `, 1))
-	s.script("a", fails).run().is(job.Failed, "a").refusesRestart(errRestart, "not restartable")
+	s.script("a", fails).run().is(job.Failed, "a").refusesRestart(operator.ErrRestart, "not restartable")
 }
 
 func TestR37ARestartHasOnlyItsOwnParameters(t *testing.T) {
@@ -38,8 +36,8 @@ func TestR37ARestartHasOnlyItsOwnParameters(t *testing.T) {
 	s = jsr(t, `<step id="a">`+copies(`item-count="#{jobParameters['size']}"`)+`</step>`)
 	s.Write("in.csv", "n\n1\n2\n")
 	half := s.script("#2", fails).run("size=1").is(job.Failed, "#1", "#2")
-	half.refusesRestart(errRestart, "its reader has changed", "input=other.csv")
-	half.refusesRestart(errRestart, "its writer has changed", "output=other.csv")
+	half.refusesRestart(operator.ErrRestart, "its reader has changed", "input=other.csv")
+	half.refusesRestart(operator.ErrRestart, "its writer has changed", "output=other.csv")
 	half.restart("size=5").is(job.Completed, "#2")
 }
 
@@ -50,6 +48,10 @@ func TestR38ARestartWalksFromTheFirstElementAndResumesSteps(t *testing.T) {
 	s.script("a", fails).script("#2", fails)
 	s.run().is(job.Failed, "a", "#1", "#2").restart().is(job.Completed, "a", "#2", "#3")
 	equal(t, "output", s.read("out.csv"), "n\n1\n2\n3\n")
+
+	// A batchlet's return is its checkpoint, so a later failure does not repeat its work.
+	s = jsr(t, `<step id="a">`+heard+`<work/></step>`).script("a", exits("A")).script("afterStep", fails)
+	s.run().is(job.Failed, "beforeStep", "a", "afterStep").restart().is(job.Completed, "beforeStep", "afterStep").step("a", job.Completed, "A")
 }
 
 func TestR39StopNamesWhereOneRestartBegins(t *testing.T) {
@@ -117,7 +119,7 @@ func TestR44AnInstanceRunsOnceAtATimeAndSurvivesACrash(t *testing.T) {
 	s := jsr(t, `<step id="a" next="b"><work/></step>`+steps("b"))
 	s.script("b", act(func(ctx context.Context) (string, error) {
 		_, err := s.Operator.Restart(ctx, artifact.JobOf(ctx).State().ID, nil)
-		refused(t, err, errRestart, "is running")
+		refused(t, err, operator.ErrRestart, "is running")
 		return s.crashes(ctx)
 	}), fails)
 	crashed := s.run().is(job.Failed, "a", "b").because("died").exit("FAILED").step("b", job.Failed, "FAILED")

@@ -74,6 +74,11 @@ func TestR33PartitionPlanIsResolvedForEachPartitionOfItsStep(t *testing.T) {
 		<step id="b">`+batchlet+`</step>`)
 	s.script("a", fails, fails).run("p=1").isInAnyOrder(job.Failed, "a=[1]", "a=[J]").
 		restart("p=2").isInAnyOrder(job.Completed, "a=[2]", "a=[J]", "b=[]")
+
+	// Unlike the standard, Millrace gives all of a step's partitions the same settings and refs.
+	for _, work := range []string{copies(`item-count="#{partitionPlan['n']}"`), `<batchlet ref="#{partitionPlan['n']}?:work;"/>`} {
+		s.refuses(jsrText(`<step id="a">`+work+`<partition><plan/></partition></step>`), "all partitions share this setting")
+	}
 }
 
 func TestR34PropertiesAreNotInherited(t *testing.T) {

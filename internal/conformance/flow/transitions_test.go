@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/job"
+	"github.com/millrace/millrace/core/operator"
 )
 
 // steps returns steps that lead nowhere.
@@ -100,7 +101,7 @@ func TestR14NoElementIsReachedTwice(t *testing.T) {
 	s.script("a", exits("PAUSE")).run().is(job.Stopped, "a").restart().is(job.Failed, "b", "c").because("b a second time")
 
 	s = jsr(t, `<step id="a" next="b"><work/></step><step id="b" next="#{jobParameters['then']}"><work/></step>`)
-	s.script("b", fails).run().is(job.Failed, "a", "b").refusesRestart(errRestart, "a -> b -> a", "then=a")
+	s.script("b", fails).run().is(job.Failed, "a", "b").refusesRestart(operator.ErrRestart, "a -> b -> a", "then=a")
 }
 
 func TestR15ATargetIsASibling(t *testing.T) {

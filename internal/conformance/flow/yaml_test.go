@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/job"
+	"github.com/millrace/millrace/core/operator"
 )
 
 // yaml stages a job file without its name, in which WORK is short for that batchlet.
@@ -68,9 +69,21 @@ func TestYAMLRestartAtAnItemHoldsUntilTheJobIsThrough(t *testing.T) {
 
 	text := s.read("job")
 	s.Write("job", strings.ReplaceAll(text, "pay", "settle"))
-	o.refusesRestart(errRestart, "is to restart at pay")
+	o.refusesRestart(operator.ErrRestart, "is to restart at pay")
 	s.Write("job", text)
 	o.restart().is(job.Completed, "pay=7")
+}
+
+func TestYAMLEachRestartAtADecisionSeesOnlyWhatPrecedesIt(t *testing.T) {
+	t.Parallel()
+	s := yaml(t, `steps:
+- {step: a, WORK, transitions: [{on: "*", action: stop, restart: d}]}
+- {decision: d, decider: {ref: judge}}
+- {flow: f, steps: [{step: b, batchlet: {ref: work, say: "${context.x}"}}]}`)
+	s.script("a", stores("x", "a")).script("b", stores("x", "b").then(fails))
+	s.run().is(job.Stopped, "a").
+		restart().is(job.Failed, "judge(a:COMPLETED)", "b=a").
+		restart().is(job.Completed, "judge(a:COMPLETED)", "b=a")
 }
 
 func TestYAMLAFailedBranchRestartsAloneAndValuesLeaveTheSplit(t *testing.T) {
