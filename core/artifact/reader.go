@@ -30,9 +30,7 @@ type Reader interface {
 	// changed before that position.
 	Open(ctx context.Context, start Start) error
 	// Next returns the records that follow, at least one, or io.EOF. With
-	// io.EOF the Cut may still give Ignored and the final Position. With
-	// another error it may show listeners, in Batch and Bad, what was read before
-	// that; a Next that is repeated in place must return those records again.
+	// io.EOF the Cut may still give Ignored and the final Position.
 	Next(ctx context.Context, limit Limit) (Cut, error)
 }
 

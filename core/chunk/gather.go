@@ -36,39 +36,52 @@ func (p *Provider) gather(ctx context.Context) (artifact.Cut, error) {
 	return all, nil
 }
 
-// join adds a cut of one record to a cut in the form of a batch.
-func (p *Provider) join(ctx context.Context, all *artifact.Cut, one artifact.Cut) error {
-	if one.Format != nil {
-		decoder, ok := p.reader.(artifact.Decoder)
-		if !ok {
-			return errNoDecoder
-		}
-		var failures []artifact.Failure
-		err := guard(func() (err error) {
-			if one.Batch, failures, err = decoder.Decode(ctx, p.step.Schema, one.Format, one.Raw); err == nil {
-				one.Origins, err = decoder.Locate(ctx, one.Format, one.Raw, []int{0})
-			}
-			return err
-		})
-		if err != nil {
+// join adds a cut to one in the form of a batch.
+func (p *Provider) join(ctx context.Context, all *artifact.Cut, more artifact.Cut) (err error) {
+	if more.Format != nil {
+		if more, err = p.decode(ctx, more); err != nil {
 			return err
 		}
-		if len(failures) > 0 && len(one.Origins) > 0 {
-			one.Bad = []artifact.BadRecord{{Failure: failures[0], Origin: one.Origins[0]}}
-		}
 	}
-	switch {
-	case one.Count != 1 || one.Batch.Len()+len(one.Bad) != 1:
-		return fault.Fatal.Errorf("the reader was asked for one record, and returned %d", one.Count)
-	case len(one.Bad) > 0:
-		one.Bad[0].Index = all.Count
-		all.Bad = append(all.Bad, one.Bad[0])
-	case len(one.Origins) > 0:
-		all.Batch.AppendRow(one.Batch, 0)
-		all.Origins = append(all.Origins, one.Origins[0])
-	default:
-		all.Batch.AppendRow(one.Batch, 0)
+	if err := more.Batch.Fits(p.step.Schema); err != nil {
+		return fault.Fatal.Wrap(err)
 	}
-	all.Count, all.Ignored, all.Position, all.Progress = all.Count+1, all.Ignored+one.Ignored, one.Position, one.Progress
+	for _, bad := range more.Bad {
+		bad.Index += all.Count
+		all.Bad = append(all.Bad, bad)
+	}
+	for row := range more.Batch.Len() {
+		all.Batch.AppendRow(more.Batch, row)
+	}
+	if all.Origins = append(all.Origins, more.Origins...); len(all.Origins) != all.Batch.Len() {
+		all.Origins = nil // it is all or none
+	}
+	all.Count, all.Ignored, all.Position, all.Progress = all.Count+more.Count, all.Ignored+more.Ignored, more.Position, more.Progress
 	return nil
+}
+
+// decode turns a raw cut into the form of a batch.
+func (p *Provider) decode(ctx context.Context, cut artifact.Cut) (_ artifact.Cut, err error) {
+	defer fault.Recover(&err)
+	decoder, ok := p.reader.(artifact.Decoder)
+	if !ok {
+		return cut, errNoDecoder
+	}
+	var failures []artifact.Failure
+	if cut.Batch, failures, err = decoder.Decode(ctx, p.step.Schema, cut.Format, cut.Raw); err != nil {
+		return cut, err
+	}
+	indexes := make([]int, cut.Count)
+	for i := range indexes {
+		indexes[i] = i
+	}
+	origins, err := decoder.Locate(ctx, cut.Format, cut.Raw, indexes)
+	for index, origin := range origins {
+		if next := len(cut.Bad); next < len(failures) && failures[next].Index == index {
+			cut.Bad = append(cut.Bad, artifact.BadRecord{Failure: failures[next], Origin: origin})
+		} else {
+			cut.Origins = append(cut.Origins, origin)
+		}
+	}
+	return cut, err
 }

@@ -70,35 +70,55 @@ func (p *Provider) Next(ctx context.Context) (chunk Chunk, err error) {
 // isEnd takes no wrapped EOF for the end of the input: that is a broken connection.
 func isEnd(err error) bool { return err == io.EOF } //nolint:errorlint // as it says
 
-// cut reads a chunk in one call. If that falls short of the step's stated size,
-// it looks whether the chunk has met the end.
+// cut reads a chunk. If that falls short of the step's stated size, it looks
+// for the cause: the end of the input, or an error, which is then this chunk's.
 func (p *Provider) cut(ctx context.Context) (artifact.Cut, error) {
 	limit, start := p.step.limit(), time.Now()
 	cut, err := p.read(ctx, limit)
-	if err == nil && p.step.Size > 0 && cut.Count < limit.Records && (limit.Time == 0 || time.Since(start) < limit.Time) {
-		next, err := p.read(ctx, limit)
-		p.ahead = &reading{next, err}
+	for err == nil && p.step.Size > 0 && cut.Count < limit.Records && (limit.Time == 0 || time.Since(start) < limit.Time) {
+		next, cause := p.call(ctx, limit)
+		p.ahead = &reading{next, cause}
+		if cause == nil || isEnd(cause) || ctx.Err() != nil || cut.Format != nil || cut.Batch.Size() >= limit.Bytes {
+			break
+		}
+		rest := limit
+		rest.Records -= cut.Count
+		if next, cause = p.read(ctx, rest); isEnd(cause) {
+			p.ahead = &reading{next, cause}
+			break
+		} else if cause != nil {
+			return cut, cause
+		}
+		all := artifact.Cut{Batch: record.NewBatch(p.step.Schema, 0)}
+		err = cmp.Or(p.join(ctx, &all, cut), p.join(ctx, &all, next))
+		cut = all
 	}
 	return cut, err
 }
 
-// read calls the reader, with the retries that need no rollback.
-func (p *Provider) read(ctx context.Context, limit artifact.Limit) (cut artifact.Cut, err error) {
+// call calls the reader, unless that has been done ahead.
+func (p *Provider) call(ctx context.Context, limit artifact.Limit) (cut artifact.Cut, err error) {
 	if ahead := p.ahead; ahead != nil {
 		p.ahead = nil
 		return ahead.cut, ahead.err
 	}
+	defer fault.Recover(&err)
+	switch cut, err = p.reader.Next(ctx, limit); {
+	case err == nil && cut.Count < 1:
+		return artifact.Cut{}, fault.Fatal.Errorf("the reader returned no record and no error")
+	case isEnd(err) && cut.Count > 0:
+		return artifact.Cut{}, fault.Fatal.Errorf("the reader returned records together with io.EOF")
+	case err != nil && !isEnd(err):
+		return artifact.Cut{}, err
+	}
+	return cut, err
+}
+
+// read is call with the retries that need no rollback.
+func (p *Provider) read(ctx context.Context, limit artifact.Limit) (artifact.Cut, error) {
 	for repeats := 0; ; repeats++ {
-		err := guard(func() (err error) {
-			cut, err = p.reader.Next(ctx, limit)
-			return err
-		})
-		switch {
-		case err == nil && cut.Count < 1:
-			return cut, fault.Fatal.Errorf("the reader returned no record and no error")
-		case isEnd(err) && cut.Count > 0:
-			return cut, fault.Fatal.Errorf("the reader returned records together with io.EOF")
-		case err == nil || isEnd(err) || !p.step.Retry.InPlace(err):
+		cut, err := p.call(ctx, limit)
+		if err == nil || isEnd(err) || !p.step.Retry.InPlace(err) {
 			return cut, err
 		}
 		if err := p.tell(ctx, artifact.Cut{}, err); err != nil {

@@ -22,7 +22,7 @@ type Reader[T any] interface {
 	// Read returns the next item, or io.EOF itself at the end: a wrapped one is
 	// a broken connection. For a record that it has passed but cannot return,
 	// it returns a [BadRecord] error, which the job may skip. Any other error
-	// is retried or fails the step, and its chunk does not commit.
+	// is retried or fails the step, and must leave a [Stream] before the record.
 	Read(ctx context.Context) (T, error)
 }
 
@@ -133,13 +133,10 @@ func (r *reader[T]) some(ctx context.Context, limit int) ([]T, error) {
 func (r *reader[T]) Next(ctx context.Context, limit artifact.Limit) (artifact.Cut, error) {
 	r.fill(ctx, limit)
 	cut := r.cut
-	// An error fails the whole chunk, so that a Stream is not asked for its
-	// checkpoint after one. Only the end and a stop leave a short chunk.
-	if err := r.held; cut.Count == 0 || err != nil && err != io.EOF && (ctx.Err() == nil || !fault.Interrupted.Has(err)) { //nolint:errorlint // a wrapped EOF is not the end
-		if r.held = nil; cut.Count == 0 {
-			return artifact.Cut{}, err
-		}
-		return artifact.Cut{Batch: cut.Batch, Bad: cut.Bad}, err
+	if cut.Count == 0 {
+		err := r.held
+		r.held = nil
+		return artifact.Cut{}, err
 	}
 	var err error
 	if cut.Position, err = r.position(context.WithoutCancel(ctx), r.passed+int64(cut.Count)); err != nil {

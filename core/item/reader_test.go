@@ -120,7 +120,7 @@ func TestRepeatingAFailedNextLosesNothing(t *testing.T) {
 		outcome, _, _ := strings.Cut(fmt.Sprint(records(cut), err), "\n")
 		got = append(got, outcome)
 	}
-	want := []string{"[] panic: panic", "[a b] connection: EOF", "[] checkpoint: no checkpoint", "[a b c] <nil>", "[] EOF", "[] EOF"}
+	want := []string{"[] panic: panic", "[] checkpoint: no checkpoint", "[a b] <nil>", "[] connection: EOF", "[c] <nil>", "[] EOF"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
