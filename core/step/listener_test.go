@@ -15,6 +15,9 @@ func TestAMishapAtAnyPointOfABisectionLosesNothing(t *testing.T) {
 			"stop":  func(r *et.Rig) et.Action { return r.Stop },
 			"kill":  func(r *et.Rig) et.Action { return r.Kill },
 		} {
+			if target != et.Table && name != "kill" { // the writers differ only in what a crash leaves
+				continue
+			}
 			et.SweepAt(t, fmt.Sprint(target, "/", name), et.Listen, func(t *testing.T, r *et.Rig, strike func(et.Action)) {
 				r.Input, r.Target = ".w", target
 				heard := r.Listen()

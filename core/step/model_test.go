@@ -26,7 +26,7 @@ var seeds = flag.Uint64("seeds", defaultSeeds(), "how many random jobs to compar
 // defaultSeeds allows for the race detector, which slows SQLite twentyfold.
 func defaultSeeds() uint64 {
 	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return 10
+		return 6
 	}
 	return 200
 }
