@@ -108,6 +108,8 @@ type blueprint struct {
 	// Chunked holds the reader, the processor if there is one, and the writer.
 	Chunked []use `msgpack:"chunked"`
 	Hooked  []use `msgpack:"hooked"`
+	// Bound holds the step's own properties that have partition values in them.
+	Bound property.Value `msgpack:"bound"`
 }
 
 // Factory is a slave's [chunk.Factory].
@@ -145,6 +147,19 @@ func (b *blueprint) Writer(ctx context.Context, partition executioncontext.Conte
 
 func (b *blueprint) Hooks(ctx context.Context, partition executioncontext.Context) (artifact.Hooks, error) {
 	return b.Maker.hooks(ctx, b.Hooked, partition)
+}
+
+// Properties implements [chunk.Binder].
+func (b *blueprint) Properties(ctx context.Context, partition executioncontext.Context) map[string]string {
+	scope := b.Maker.Scope
+	scope.Partition = partition
+	// The step's own context has them too, so each variable has a value or a fallback.
+	expanded, _ := b.Bound.Expand(func(name string) (string, error) { return resolve(ctx, scope, name) })
+	bound := map[string]string{}
+	for _, e := range expanded.Entries {
+		bound[e.Key] = e.Value.Text
+	}
+	return bound
 }
 
 // under puts an artifact's error under its path, so that a mistake can be located.

@@ -54,6 +54,12 @@ func (b *builder) step(n *node) (*builtStep, error) {
 		NeedsPartition: s.Partition != nil && uses(partitionPrefix, s.Reader, s.Processor, s.Writer), Partitioned: s.Partition != nil,
 		Fingerprint: job.Fingerprint{Reader: fingerprint(s.Reader, b.args), Writer: fingerprint(s.Writer, b.args)},
 	}
+	for _, e := range n.value.Get("properties").Entries {
+		// A secret stays in the master, and never enters a context's state.
+		if ref := (plugins.Ref{Properties: e.Value}); uses(partitionPrefix, ref) && !uses(envPrefix, ref) && refuseSecrets(e.Value, b.args) == nil {
+			s.blueprint.Bound.Entries = append(s.blueprint.Bound.Entries, e)
+		}
+	}
 	if s.isBatchlet() {
 		s.run.Guarantee = chunk.RunsAgain
 	}
@@ -76,7 +82,7 @@ func (b *builder) step(n *node) (*builtStep, error) {
 		return s, nil
 	}
 	sent := *s.blueprint
-	sent.Maker.Scope.Parameters = map[string]string{}
+	sent.Maker.Scope.Parameters = b.args.usedBy(sent.Bound)
 	for _, u := range slices.Concat(sent.Chunked, sent.Hooked) {
 		if err := refuseSecrets(u.Ref.Properties, b.args); err != nil {
 			return nil, property.At(err, u.Path...)

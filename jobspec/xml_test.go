@@ -79,7 +79,7 @@ func TestAnXMLJobIsCheckedAsYAMLIs(t *testing.T) {
 		{`"dateOrder"`, `"dateOrdr"`, 8, `did you mean "date-order"?`},
 		{`amount: decimal`, `amount: money`, 7, "money"},
 		{`"expr"`, `"com.acme.Fees"`, 10, "com.acme.Fees"},
-		{`"set.fee" value="round(amount`, `"filter" value="round(amuont`, 11, "amuont"},
+		{`"set.fee" value="round(amount`, `"set.fee" value="round(amuont`, 11, "amuont"},
 	} {
 		_, _, err := check(t, strings.Replace(soundXML, c.old, c.new, 1), nil)
 		if mistake, ok := errors.AsType[*jobspec.Error](err); !ok || mistake.Line != c.line || !strings.Contains(err.Error(), c.want) {

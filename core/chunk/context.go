@@ -3,6 +3,7 @@ package chunk
 import (
 	"cmp"
 	"context"
+	"maps"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/executioncontext"
@@ -17,11 +18,27 @@ func (s *Step) Attach(ctx context.Context) context.Context {
 // isPartition reports whether the lane's step context is its own, and not the step's.
 func (l *Lane) isPartition() bool { return l.Partition.Name != "" && !l.Step.Undivided }
 
+// Binder is [Artifacts] whose step has properties with partition values in them.
+type Binder interface {
+	// Properties returns those properties, as they are in one partition.
+	Properties(ctx context.Context, partition executioncontext.Context) map[string]string
+}
+
 // ownContexts gives a partition contexts whose changes do not reach its step's.
-func ownContexts(ctx context.Context) context.Context {
+func (l *Lane) ownContexts(ctx context.Context) context.Context {
+	var bound map[string]string
+	if binder, ok := l.Step.Artifacts.(Binder); ok {
+		bound = binder.Properties(ctx, l.Partition.Values)
+	}
 	step := artifact.StepOf(ctx).Fork()
 	step.SetTransient(nil)
-	step.Update(func(s *artifact.State) { s.ExitStatus, s.Data = "", executioncontext.Context{} })
+	step.Update(func(s *artifact.State) {
+		if s.ExitStatus, s.Data = "", (executioncontext.Context{}); len(bound) > 0 {
+			all := maps.Collect(maps.All(s.Properties))
+			maps.Copy(all, bound)
+			s.Properties = all
+		}
+	})
 	return artifact.WithStep(artifact.WithJob(ctx, artifact.JobOf(ctx).Fork()), step)
 }
 

@@ -65,7 +65,7 @@ func (r Result) Err() error {
 // more and gives the chunks in flight [StopGrace]; any other cause ends it at once.
 func (l *Lane) Run(ctx context.Context) Result {
 	if l.isPartition() {
-		ctx = ownContexts(ctx)
+		ctx = l.ownContexts(ctx)
 	}
 	err := l.work(ctx)
 	if err != nil && ctx.Err() != nil && (fault.Interrupted.Has(err) || errors.Is(err, ErrStopped)) {

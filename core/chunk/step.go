@@ -116,6 +116,19 @@ func (s *Step) ReadSchema(ctx context.Context, partition executioncontext.Contex
 	return reader.Schema(ctx)
 }
 
+// Guarantee returns that of a partition's writer, or "" if it cannot be made.
+func (s *Step) Guarantee(ctx context.Context, partition executioncontext.Context) (guarantee Guarantee) {
+	_ = guard(func() error { // whoever needs the writer will meet the error
+		writer, err := s.Artifacts.Writer(ctx, partition)
+		if err != nil {
+			return err
+		}
+		guarantee = GuaranteeOf(writer)
+		return artifact.Close(writer)
+	})
+	return guarantee
+}
+
 // writerKey is the artifact.Setup.Step of a lane. Lanes that may write to
 // different targets must not share what a writer keeps under that key.
 func (s *Step) writerKey(lane int) string {

@@ -47,7 +47,7 @@ type Step struct {
 	Template    chunk.Step
 	Scaling     Scaling
 	Fingerprint job.Fingerprint
-	// Guarantee is that of the writer, or empty if not known beforehand.
+	// Guarantee is that of the writer, or empty if that cannot be made before the step runs.
 	Guarantee chunk.Guarantee
 	// NeedsPartition means that the artifacts cannot be made without a
 	// partition's values.
@@ -244,6 +244,9 @@ func (r *run) runLanes(ctx context.Context) error {
 			step.Hooks = &r.hooks
 		}
 		return step
+	}
+	if lanes := r.ledger.Pass(); r.Guarantee == "" && len(lanes) > 0 && !r.Template.Batchlet {
+		r.ledger.Describe(r.Scaling.Mode(), r.Template.Guarantee(ctx, lanes[0].Partition.Values))
 	}
 	var rest []job.Lane
 	for _, lane := range r.ledger.Pass() {

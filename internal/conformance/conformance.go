@@ -15,7 +15,7 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/job"
 	"github.com/millrace/millrace/core/operator"
-	"github.com/millrace/millrace/jobspec" //nolint:depguard // a test harness stands above the product
+	"github.com/millrace/millrace/jobspec"
 	"github.com/millrace/millrace/plugins"
 	"github.com/millrace/millrace/plugins/builtin"
 	"github.com/millrace/millrace/repository"

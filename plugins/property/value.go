@@ -20,6 +20,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/millrace/millrace/core/record"
 )
 
 // Shape says which of a [Value]'s fields holds its content.
@@ -117,13 +119,28 @@ func (v Value) rewrite(change func(Value) (Value, error)) (Value, error) {
 func (v Value) LineOf(err error) int {
 	line := v.Line
 	if located, ok := errors.AsType[*Error](err); ok {
-		for _, key := range located.Path {
-			if v = v.Get(key); v.Line > 0 {
+		for path := located.Path; len(path) > 0; {
+			if v, path = v.descend(path); v.Line > 0 {
 				line = v.Line
 			}
 		}
 	}
 	return line
+}
+
+// descend follows the start of a path, and returns the rest. An XML file may
+// spell a key in another case, and several keys as one with dots.
+func (v Value) descend(path []string) (Value, []string) {
+	if exact := v.Get(path[0]); exact.Line > 0 {
+		return exact, path[1:]
+	}
+	for n := len(path); n > 0; n-- {
+		flat := record.Fold(strings.Join(path[:n], "."))
+		if at := slices.IndexFunc(v.Entries, func(e Entry) bool { return record.Fold(e.Key) == flat }); at >= 0 {
+			return v.Entries[at].Value, path[n:]
+		}
+	}
+	return Value{}, nil
 }
 
 // Error is a mistake in a property. It means that the job file is wrong, as

@@ -75,6 +75,11 @@ func TestR33PartitionPlanIsResolvedForEachPartitionOfItsStep(t *testing.T) {
 	s.script("a", fails, fails).run("p=1").isInAnyOrder(job.Failed, "a=[1]", "a=[J]").
 		restart("p=2").isInAnyOrder(job.Completed, "a=[2]", "a=[J]", "b=[]")
 
+	own := jsr(t, `<step id="a">`+props("own=#{partitionPlan['n']}!")+`<work/><partition><plan>
+			<properties partition="0"><property name="n" value="7"/></properties></plan></partition></step>`)
+	own.script("a", does(func(ctx context.Context) { equal(t, "the step's", artifact.StepOf(ctx).Property("own"), "7!") }))
+	own.run().is(job.Completed, "a")
+
 	// Unlike the standard, Millrace gives all of a step's partitions the same settings and refs.
 	for _, work := range []string{copies(`item-count="#{partitionPlan['n']}"`), `<batchlet ref="#{partitionPlan['n']}?:work;"/>`} {
 		s.refuses(jsrText(`<step id="a">`+work+`<partition><plan/></partition></step>`), "all partitions share this setting")
