@@ -152,7 +152,7 @@ func TestLostWorkIsRefused(t *testing.T) {
 			state := o.closed(State{}, "1")
 			must(t, spoil(filepath.Join(Folder(o.path, key), state.Segments[0].Name), o.path))
 			fails(t, o.publish(state), "is lost")
-			_, err := Open(o.path, nil, state, key, 0, 2)
+			_, err := Open(o.path, []byte("h;"), state, key, 0, 2)
 			fails(t, err, "is lost")
 		})
 	}
@@ -162,9 +162,21 @@ func TestOpenRefusesAnotherPathAFolderAndAUsedEpoch(t *testing.T) {
 	o := newOutput(t)
 	state := o.closed(State{}, "1")
 	for text, path := range map[string]string{"restore the path": o.path + "2", "not a regular file": t.TempDir(), "exists": o.path} {
-		_, err := Open(path, nil, state, key, 0, o.epoch)
+		_, err := Open(path, []byte("h;"), state, key, 0, o.epoch)
 		fails(t, err, text)
 	}
+}
+
+func TestAFileTakesOnlyOneHeader(t *testing.T) {
+	o := newOutput(t)
+	first := o.closed(State{}, "1")
+	_, err := Open(o.path, []byte("i;"), first, key, 0, o.epoch+1)
+	fails(t, err, "other columns")
+
+	w, err := Open(o.path, []byte("i;"), State{}, key, 1, 1)
+	must(t, err)
+	must(t, w.Close())
+	fails(t, o.publish(first, w.State()), "other columns")
 }
 
 func TestPublishFollowsALinkAndKeepsAFilePrivate(t *testing.T) {

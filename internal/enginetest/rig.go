@@ -78,7 +78,8 @@ func With(t *testing.T, test func(t *testing.T, r *Rig)) {
 		defer store.Close()
 		r := &Rig{Target: Table, Traits: artifact.Traits{Independent: true}, Store: store, Dir: t.TempDir(), t: t}
 		r.Operator = &job.Operator{Repository: mortal{store, &r.faults}}
-		r.Step = step.Step{StepName: "copy", Scaling: Sequential, Template: chunk.Step{
+		// With a guarantee stated, no writer is made just to ask, so faults meet only real calls.
+		r.Step = step.Step{StepName: "copy", Guarantee: "that of the target", Scaling: Sequential, Template: chunk.Step{
 			Size: 3, MaxRuns: 3, Artifacts: artifacts{r},
 			Skip:  fault.Skip{Filter: fault.Filter{Include: []string{Bad.Name()}}, Limit: fault.Unlimited},
 			Retry: fault.Retry{Filter: fault.Filter{Include: []string{fault.Transient.Name()}}, Limit: 2},
