@@ -67,6 +67,7 @@ func TestAMistakeNamesItsLineAndTheWayOut(t *testing.T) {
 		line             int
 		want             string
 	}{
+		{"job: fees", "job:\u00a0fees", 2, "no-break space"},
 		{"job: fees", "jbo: fees", 1, `did you mean "job"`},
 		{"steps:", "step:", 5, `did you mean "steps"`},
 		{"required: true", "requierd: true", 3, `did you mean "required"`},

@@ -61,6 +61,8 @@ func (c *converter) syntaxError(data []byte, err error) error {
 	line, hint := located.Mark.Line, ""
 	if lines := bytes.Split(data, []byte("\n")); line >= 1 && line <= len(lines) {
 		switch text := lines[line-1]; {
+		case bytes.ContainsRune(bytes.Join(lines[max(line-2, 0):line], nil), '\u00a0'):
+			hint = "; this line or the one before has a no-break space, where YAML needs a plain one"
 		case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("\t")):
 			hint = "; indent with spaces, not tabs"
 		case bytes.Contains(text, []byte("${")) && bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) > bytes.Count(text, []byte("${")):

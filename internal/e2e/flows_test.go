@@ -106,3 +106,22 @@ steps:
 		t.Error("a partition's command did not run")
 	}
 }
+
+func TestHooksInAPluginHandASumFromPartitionsToALaterStep(t *testing.T) {
+	each(t, []mode{localPartitions, remotePartitions}, []target{toFile}, func(_ *testing.T, w *world) {
+		w.usePlugins()
+		w.generate(3000)
+		w.job("", "chunk: 100", "listeners: [{ref: tally}]")
+		w.replace("job.yaml", "grid-size: 5", "grid-size: 5, collector: {ref: tally}, analyzer: {ref: tally}, reducer: {ref: tally}")
+		w.write("job.yaml", w.read("job.yaml")+fmt.Sprintf(`  - decision: review
+    decider: {ref: tally}
+    transitions: [{on: COMMITTED=true WRITES=%[1]d, next: report}, {on: "*", action: fail}]
+  - step: report
+    remote: %[2]t
+    batchlet: {ref: tally, sum: "${context.sum}"}
+    transitions: [{on: SUM=%[1]d, action: end, exit-status: BALANCED}, {on: "*", action: fail}]
+`, w.counts.Written, w.mode.remote))
+		w.startSlaves()
+		w.verify(w.run().expect(0, `"exitStatus":"BALANCED"`))
+	})
+}

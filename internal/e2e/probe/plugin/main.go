@@ -9,4 +9,6 @@ import (
 	"github.com/millrace/millrace/plugins/sdk"
 )
 
-func main() { sdk.Serve(probe.Processor, ledger.Reader, ledger.Ranges, ledger.Fee, ledger.Writer) }
+func main() {
+	sdk.Serve(append(probe.Hooks, probe.Processor, ledger.Reader, ledger.Ranges, ledger.Fee, ledger.Writer)...)
+}
