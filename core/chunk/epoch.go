@@ -65,7 +65,7 @@ func (e *epoch) run(ctx, stop context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	e.provider, provider.hooks = provider, e.hooks
+	e.provider, provider.hooks, provider.toFile = provider, e.hooks, e.processor.traits.Path != ""
 	if plain, ok := e.processor.writer.(artifact.PlainWriter); ok {
 		e.waiting.Store("the writer to open")
 		if err := e.processor.openPlain(ctx, plain, e.head.Load().Writer); err != nil {

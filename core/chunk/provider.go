@@ -19,6 +19,7 @@ type Provider struct {
 	step   *Step
 	reader artifact.Reader
 	hooks  *attendants
+	toFile bool
 	next   int64
 	ahead  *reading // read already, and to be returned next
 }
@@ -73,7 +74,7 @@ func isEnd(err error) bool { return err == io.EOF } //nolint:errorlint // as it 
 // cut reads a chunk. If that falls short of the step's stated size, it looks
 // for the cause: the end of the input, or an error, which is then this chunk's.
 func (p *Provider) cut(ctx context.Context) (artifact.Cut, error) {
-	limit, start := p.step.limit(), time.Now()
+	limit, start := p.limit(), time.Now()
 	cut, err := p.read(ctx, limit)
 	for err == nil && p.step.Size > 0 && cut.Count < limit.Records && (limit.Time == 0 || time.Since(start) < limit.Time) {
 		next, cause := p.call(ctx, limit)
@@ -176,8 +177,11 @@ const (
 	sizedChunkBytes = record.MaxBatchBytes / 4
 )
 
-func (s *Step) limit() artifact.Limit {
+func (p *Provider) limit() artifact.Limit {
+	s := p.step
 	switch {
+	case s.Size == 0 && p.toFile: // its commits cost nothing, so larger chunks would only take memory
+		return artifact.Limit{Records: s.sizer.size(), Bytes: chunkBytes / 2, Time: s.TimeLimit}
 	case s.Size == 0:
 		return artifact.Limit{Records: s.sizer.size(), Bytes: chunkBytes, Time: s.TimeLimit}
 	case s.TimeLimit > 0:
