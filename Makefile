@@ -14,8 +14,12 @@ demo: build
 # The race detector needs a C compiler.
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
+# Without -v, go test does not mention skips.
 test:
 	go test $(RACE) ./...
+	@command -v redis-server >/dev/null || echo "Skipped the tests that need Redis: install the package redis-server."
+	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || \
+		echo "Skipped the tests that need PostgreSQL: install the package postgresql."
 
 lint:
 	go vet ./...
