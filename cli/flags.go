@@ -62,6 +62,19 @@ func (f *repoFlags) withExecution(ctx context.Context, id string, use func(*job.
 	})
 }
 
+// withNewest is withExecution for a command about the ID's instance: use is
+// given the last execution of that.
+func (f *repoFlags) withNewest(ctx context.Context, id string, use func(*job.Operator, job.Execution) error) error {
+	return f.withExecution(ctx, id, func(operator *job.Operator, e job.Execution) (err error) {
+		if e.Newest != e.ID {
+			if e, err = operator.Repository.Execution(ctx, e.Newest); err != nil {
+				return err
+			}
+		}
+		return use(operator, e)
+	})
+}
+
 // pluginFlags says where plugins are.
 type pluginFlags struct {
 	dir     string

@@ -125,14 +125,11 @@ func (p *program) abandonCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return f.repo.withExecution(ctx, args[0], func(operator *job.Operator, e job.Execution) error {
-				e, err := operator.Repository.Execution(ctx, e.Newest)
-				if err == nil && e.Status == job.Completed {
-					err = &job.RefusedError{Execution: e, Reason: fmt.Sprintf("execution %d has completed this instance, so there is nothing to give up", e.ID)}
+			return f.repo.withNewest(ctx, args[0], func(operator *job.Operator, e job.Execution) error {
+				if e.Status == job.Completed {
+					return &job.RefusedError{Execution: e, Reason: fmt.Sprintf("execution %d has completed this instance, so there is nothing to give up", e.ID)}
 				}
-				if err == nil {
-					e, err = operator.Abandon(ctx, e.ID)
-				}
+				e, err := operator.Abandon(ctx, e.ID)
 				if err != nil {
 					return err
 				}

@@ -35,15 +35,10 @@ type reject struct {
 	stored job.Pending
 }
 
-// rejectsOf yields all that an execution's instance has set aside by now.
+// rejectsOf yields all that an instance has set aside, given its last execution.
 func rejectsOf(ctx context.Context, operator *job.Operator, e job.Execution) iter.Seq2[reject, error] {
 	return func(yield func(reject, error) bool) {
-		last, err := operator.Repository.Execution(ctx, e.Newest)
-		if err != nil {
-			yield(reject{}, err)
-			return
-		}
-		for _, step := range last.Steps {
+		for _, step := range e.Steps {
 			backlog, err := operator.Backlog(ctx, e.Instance, step.Name)
 			if err != nil {
 				yield(reject{}, err)
@@ -92,7 +87,7 @@ func (p *program) rejectsCommand() *cobra.Command {
 		Short: "Show or export the records and partitions that a job has set aside",
 		Args:  needs(anID, false),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return repo.withExecution(cmd.Context(), args[0], func(operator *job.Operator, e job.Execution) error {
+			return repo.withNewest(cmd.Context(), args[0], func(operator *job.Operator, e job.Execution) error {
 				rejects := rejectsOf(cmd.Context(), operator, e)
 				if export != "" {
 					return exportRejects(cmd.Context(), rejects, export)

@@ -156,11 +156,7 @@ func (p *program) withStoredJob(ctx context.Context, f *runFlags, args []string,
 	if err != nil {
 		return err
 	}
-	return f.repo.withExecution(ctx, args[0], func(operator *job.Operator, e job.Execution) error {
-		last, err := operator.Repository.Execution(ctx, e.Newest)
-		if err != nil {
-			return err
-		}
+	return f.repo.withNewest(ctx, args[0], func(operator *job.Operator, last job.Execution) error {
 		operator.Watch = p.watch
 		return p.withJob(ctx, f, storedCall(last, given), needsSlaves, func(built job.Job) error { return use(operator, last, built) })
 	})
