@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,7 +37,35 @@ func usesOf(role plugins.Role, ref plugins.Ref, within ...string) []use {
 	if role != plugins.RolePartitioner {
 		within = append(within, string(role))
 	}
-	return []use{{role, ref, within}}
+	return use{role, ref, within}.spread()
+}
+
+// spread returns the uses in a list of processors, or else u itself.
+func (u use) spread() (uses []use) {
+	if u.Role != plugins.RoleProcessor || !u.Ref.IsList() {
+		return []use{u}
+	}
+	items, _ := u.Ref.Items() // the definition has been checked
+	for i, item := range items {
+		uses = append(uses, use{u.Role, item, append(slices.Clip(u.Path), strconv.Itoa(i))})
+	}
+	return uses
+}
+
+// innerUses returns the artifacts that are named in v, which is at path.
+func innerUses(v property.Value, described []property.Description, path []string) (uses []use) {
+	for i, item := range v.Items {
+		uses = append(uses, innerUses(item, described, append(slices.Clip(path), strconv.Itoa(i)))...)
+	}
+	for _, d := range described {
+		value, at := v.Get(d.Name), append(slices.Clip(path), d.Name)
+		var ref plugins.Ref
+		if d.Role != "" && ref.UnmarshalProperty(value) == nil && !hasVariable(ref.Name) { // making it reports the rest
+			uses = append(uses, use{plugins.Role(d.Role), ref, at})
+		}
+		uses = append(uses, innerUses(value, d.Fields, at)...)
+	}
+	return uses
 }
 
 func listenerUses(refs []plugins.Ref) (uses []use) {
@@ -76,7 +105,7 @@ func build[A any](ctx context.Context, m maker, u use, partition executioncontex
 		if m.Flat {
 			properties = xmljob.Settle(properties, found.Properties)
 		}
-		made, err = plugins.Make[A](artifact.WithScope(ctx, scope), found, properties)
+		made, err = plugins.Make[A](plugins.WithRegistry(artifact.WithScope(ctx, scope), m.registry), found, properties)
 	}
 	if err != nil {
 		return *new(A), under(err, u.Path...)
@@ -105,7 +134,7 @@ func (m maker) source(uses []use) job.HookSource {
 // blueprint is all that any process needs to make the artifacts of a step's lanes.
 type blueprint struct {
 	Maker maker `msgpack:"maker"`
-	// Chunked holds the reader, the processor if there is one, and the writer.
+	// Chunked holds the reader, the processors and the writer.
 	Chunked []use `msgpack:"chunked"`
 	Hooked  []use `msgpack:"hooked"`
 	// Bound holds the step's own properties that have partition values in them.
@@ -123,7 +152,7 @@ func (f Factory) Artifacts(_ context.Context, definition []byte) (chunk.Artifact
 	return b, err
 }
 
-// ofRole returns the zero A if the step has no artifact of the role.
+// ofRole makes the step's reader or writer.
 func ofRole[A any](ctx context.Context, b *blueprint, role plugins.Role, partition executioncontext.Context) (made A, err error) {
 	for _, u := range b.Chunked {
 		if u.Role == role {
@@ -138,7 +167,24 @@ func (b *blueprint) Reader(ctx context.Context, partition executioncontext.Conte
 }
 
 func (b *blueprint) Processor(ctx context.Context, partition executioncontext.Context) (artifact.Processor, error) {
-	return ofRole[artifact.Processor](ctx, b, plugins.RoleProcessor, partition)
+	var list processors
+	for _, u := range b.Chunked {
+		if u.Role != plugins.RoleProcessor {
+			continue
+		}
+		made, err := build[artifact.Processor](ctx, b.Maker, u, partition)
+		if err != nil {
+			return nil, errors.Join(err, list.Close())
+		}
+		if len(u.Path) == 1 {
+			return made, nil
+		}
+		list = append(list, made)
+	}
+	if list == nil {
+		return nil, nil
+	}
+	return list, nil
 }
 
 func (b *blueprint) Writer(ctx context.Context, partition executioncontext.Context) (artifact.Writer, error) {

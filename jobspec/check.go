@@ -81,7 +81,11 @@ func (m maker) lookUp(ctx context.Context, uses []use) (classes []string, err er
 		if err := property.CheckKeys(properties, found.Properties); err != nil {
 			return nil, property.At(err, u.Path...)
 		}
-		classes = append(classes, slices.Concat(found.Classes...)...)
+		inner, err := m.lookUp(ctx, innerUses(properties, found.Properties, u.Path))
+		if err != nil {
+			return nil, err
+		}
+		classes = slices.Concat(classes, inner, slices.Concat(found.Classes...))
 	}
 	return classes, nil
 }

@@ -49,7 +49,7 @@ type Step struct {
 	Description string
 
 	Reader plugins.Ref
-	// Processor may be left out.
+	// Processor may be left out, or be a plugins.List.
 	Processor plugins.Ref
 	Writer    plugins.Ref
 	// Batchlet stands in place of those three.

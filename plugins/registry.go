@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/internal/suggest"
+	"github.com/millrace/millrace/plugins/property"
 )
 
 // Source offers artifacts that take effort to find, as a folder of plugins does.
@@ -28,6 +29,9 @@ type Registry struct {
 
 // Find returns the artifact, or an [*UnknownError].
 func (r Registry) Find(ctx context.Context, role Role, name string) (Artifact, error) {
+	if name == listName {
+		return Artifact{}, fmt.Errorf("expected one %s; only a step's processor may be a list, and the writer route takes several writers", role)
+	}
 	for _, a := range slices.Backward(r.Compiled) {
 		if a.Role == role && a.Name == name {
 			return a, nil
@@ -57,6 +61,25 @@ func (r Registry) All(ctx context.Context) ([]Artifact, error) {
 	}
 	served, err := r.Plugins.Artifacts(ctx)
 	return slices.Concat(r.Compiled, served), err
+}
+
+type registryKey struct{}
+
+// WithRegistry returns a context in which [Inner] finds artifacts.
+func WithRegistry(ctx context.Context, r Registry) context.Context {
+	return context.WithValue(ctx, registryKey{}, r)
+}
+
+// Inner makes the artifact that a property of another one names. ctx is that in
+// which the outer one is made, and A the interface of the role. The property's
+// field has the tag role, by which validation knows of it.
+func Inner[A any](ctx context.Context, role Role, ref Ref) (made A, err error) {
+	registry, _ := ctx.Value(registryKey{}).(Registry)
+	found, err := registry.Find(ctx, role, ref.Name)
+	if err != nil {
+		return made, property.At(err, RefKey)
+	}
+	return Make[A](ctx, found, ref.Properties)
 }
 
 // UnknownError is a name that no artifact of the role has.

@@ -71,7 +71,7 @@ func (e *executor) Prepare(ctx context.Context, local *chunk.Processor, c chunk.
 	if local.Traits().Stateful {
 		return nil, ErrStateful
 	}
-	e.isFile.Store(local.Traits().Path != "")
+	e.isFile.Store(local.Traits().Path != "" && !local.NeedsCommit())
 	raw := c.Cut.Raw
 	c.Cut.Raw = nil
 	calls, err := e.master.Offer(ctx, transport.Offer{Message: transport.Message{Body: &offer{local.Partition(), c}, Data: raw}, Alone: c.Suspect})

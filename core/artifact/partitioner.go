@@ -18,6 +18,13 @@ type Partitioner interface {
 	Partition(ctx context.Context, gridSize int) ([]executioncontext.Context, error)
 }
 
+// GroupPartitioner is a [Reader] that can split itself without dividing a group.
+type GroupPartitioner interface {
+	// PartitionBy is [Partitioner.Partition], except that consecutive records with
+	// the same values in the named columns stay in one partition.
+	PartitionBy(ctx context.Context, gridSize int, columns []string) ([]executioncontext.Context, error)
+}
+
 // PartitionNameProvider is a [Partitioner] that names its partitions. The
 // others' are called partition0, partition1 and so on.
 type PartitionNameProvider interface {

@@ -2,8 +2,10 @@ package artifact
 
 import (
 	"context"
+	"slices"
 
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/core/record"
 )
 
@@ -29,6 +31,28 @@ type Output struct {
 	Failures []Failure `msgpack:"failures,omitempty"`
 }
 
+// Check refuses an output by which some of so many records would be lost or doubled.
+func (out Output) Check(inputs int) error {
+	kept := len(out.Kept)
+	if out.Kept == nil && out.Batch.Len() > 0 {
+		kept = inputs
+	}
+	sound := kept == out.Batch.Len() && kept+len(out.Failures) <= inputs
+	previous := int32(-1)
+	for _, row := range out.Kept {
+		sound, previous = sound && row > previous && int(row) < inputs, row
+	}
+	previous = -1
+	for _, f := range out.Failures {
+		_, alsoKept := slices.BinarySearch(out.Kept, int32(f.Index))
+		sound, previous = sound && f.Error != nil && f.Index > int(previous) && f.Index < inputs && !alsoKept, int32(f.Index)
+	}
+	if !sound {
+		return fault.Fatal.Errorf("the processor's output does not match its %d input records", inputs)
+	}
+	return nil
+}
+
 // Failure is the error of one record. Lists of failures ascend by Index.
 type Failure struct {
 	// Index counts from the start of the batch or cut that was given.
@@ -38,3 +62,11 @@ type Failure struct {
 
 // Fail returns the Failure of the record at index.
 func Fail(index int, err error) Failure { return Failure{index, fault.Export(err)} }
+
+// Surviving drops the notes about records that have failed.
+func Surviving(notes []recap.Note, failures []Failure) []recap.Note {
+	return slices.DeleteFunc(notes, func(n recap.Note) bool {
+		_, failed := slices.BinarySearchFunc(failures, n.Record, func(f Failure, index int) int { return f.Index + 1 - index })
+		return failed
+	})
+}

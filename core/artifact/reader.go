@@ -17,6 +17,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/executioncontext"
 )
@@ -81,6 +82,8 @@ type Cut struct {
 	// Progress is the part of this lane's input that has been cut so far, from
 	// 0 to 1, or 0 if unknown.
 	Progress float64 `msgpack:"progress,omitempty"`
+	// Notes is the engine's: what the reader raised while it made this Cut.
+	Notes []recap.Note `msgpack:"-"`
 }
 
 // BadRecord is a record that a reader could not put in its batch.
@@ -108,4 +111,20 @@ type Decoder interface {
 	Decode(ctx context.Context, schema record.Schema, format, raw []byte) (record.Batch, []Failure, error)
 	// Locate returns the Origin of the records at the given ascending indexes.
 	Locate(ctx context.Context, format, raw []byte, indexes []int) ([]Origin, error)
+}
+
+// Verifier is a [Reader] that can check its whole input, as against a trailer's
+// totals or a checksum. Each execution of the step asks it before any record is read.
+type Verifier interface {
+	// Verify checks the input of these partitions, which are those that are not
+	// done. A plain step has one, of no values. It needs no Open.
+	Verify(ctx context.Context, partitions []executioncontext.Context) error
+}
+
+// Finder is a [Reader] that can fetch records by key, so that a look-up need not
+// hold all of them. It is safe for concurrent use, and needs no Open.
+type Finder interface {
+	// Find returns, in any order, the records of schema whose values in columns
+	// are those of a record of keys. Keys are distinct, and have no NULL.
+	Find(ctx context.Context, schema record.Schema, columns []int, keys record.Batch) (record.Batch, error)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/millrace/millrace/core/internal/logging"
 	"github.com/millrace/millrace/executioncontext"
 )
 
@@ -19,10 +20,7 @@ type Scope struct {
 	Partition executioncontext.Context `msgpack:"partition"`
 }
 
-type (
-	scopeKey  struct{}
-	loggerKey struct{}
-)
+type scopeKey struct{}
 
 // WithScope returns a context from which [ScopeOf] returns scope.
 func WithScope(ctx context.Context, scope Scope) context.Context {
@@ -37,13 +35,8 @@ func ScopeOf(ctx context.Context) Scope {
 
 // WithLogger returns a context from which [Logger] returns log.
 func WithLogger(ctx context.Context, log *slog.Logger) context.Context {
-	return context.WithValue(ctx, loggerKey{}, log)
+	return logging.With(ctx, log)
 }
 
 // Logger returns the logger of the running step, or the default one.
-func Logger(ctx context.Context) *slog.Logger {
-	if log, ok := ctx.Value(loggerKey{}).(*slog.Logger); ok {
-		return log
-	}
-	return slog.Default()
-}
+func Logger(ctx context.Context) *slog.Logger { return logging.From(ctx) }

@@ -2,6 +2,7 @@ package artifact
 
 import (
 	"context"
+	"io"
 
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/executioncontext"
@@ -9,6 +10,9 @@ import (
 
 // Writer is one of [FileWriter], [TxWriter] and [PlainWriter]. They differ in
 // where the checkpoint lives, and so in what they promise after a crash.
+//
+// A [Finisher] may be a TxWriter too. Its spool is then synced before each
+// commit, which keeps both exactly once.
 type Writer interface {
 	// Bind is called once, first. It checks the records' schema against the
 	// target, which it may look at but not change.
@@ -41,6 +45,9 @@ type Traits struct {
 	// file starts with.
 	Path   string `msgpack:"path,omitempty"`
 	Header []byte `msgpack:"header,omitempty"`
+	// Spooled means that the writer is a [Finisher], and that Path only says where
+	// its spool is kept. Header then stands for the spool's format.
+	Spooled bool `msgpack:"-"`
 }
 
 // FileWriter turns records into bytes. The engine appends them in order, keeps
@@ -49,6 +56,28 @@ type FileWriter interface {
 	Writer
 	// Encode appends the batch to dst. It is called concurrently.
 	Encode(ctx context.Context, dst []byte, batch record.Batch) ([]byte, error)
+}
+
+// Finisher is a [FileWriter] whose files can be made only once all records are
+// known: they are several, or hold totals. What it encodes goes to a spool.
+type Finisher interface {
+	// Finish makes the files, which get their names if it returns nil. It is called
+	// after Bind, in the master, and again if that dies before recording it.
+	Finish(ctx context.Context, spool Spool, out Outbox) error
+}
+
+// Spool opens all that Encode has appended, in order, without Traits.Header.
+type Spool func() io.ReadCloser
+
+// Outbox takes a [Finisher]'s files. Paths are absolute.
+type Outbox interface {
+	// Name returns the name that a file will have: another in a rerun.
+	Name(path string) string
+	// Create has write fill a file. Files appear in the order of these calls.
+	Create(path string, write func(io.Writer) error) error
+	// Remove deletes, at its place in that order, what an earlier run has left.
+	// It reports whether there is such a file.
+	Remove(path string) bool
 }
 
 // PlainWriter writes to a target that has no transactions: at least once.
@@ -87,6 +116,24 @@ type TxWriter interface {
 	// Forget deletes what the writer keeps for the step, once the step is
 	// recorded as complete or abandoned.
 	Forget(ctx context.Context) error
+}
+
+// Joiner is a [TxWriter] whose transactions can take other writers' records too.
+// Its Claim, Evict and Begin then serve them all.
+type Joiner interface {
+	// Join returns an error that says why, unless other can write in this writer's
+	// transactions. Neither need be bound.
+	Join(other TxWriter) error
+	// WriteAll is [Tx.Write] for bound writers that it has joined, or itself, in a
+	// transaction that it began: all the shares, in order, or none. It returns the
+	// index of the share that an error is about.
+	WriteAll(ctx context.Context, tx Tx, shares []Share) (failed int, err error)
+}
+
+// Share is one writer's records in a [Joiner]'s transaction.
+type Share struct {
+	Writer TxWriter
+	Batch  record.Batch
 }
 
 // Owner says who is writing.

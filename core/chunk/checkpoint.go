@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/outfile"
+	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/executioncontext"
 	"github.com/millrace/millrace/internal/wire"
 )
@@ -15,6 +16,10 @@ type Checkpoint struct {
 	Writer executioncontext.Context `msgpack:"writer"`
 	File   outfile.State            `msgpack:"file,omitempty"`
 	Counts Counts                   `msgpack:"counts"`
+	// Recap is what the committed chunks have raised. Aside is what the lane's last
+	// run has raised outside chunks, as a batchlet does; the next run replaces it.
+	Recap recap.Recap `msgpack:"recap,omitempty"`
+	Aside recap.Recap `msgpack:"aside,omitempty"`
 	// Data and ExitStatus are those of the lane's step context.
 	Data       executioncontext.Context `msgpack:"data"`
 	ExitStatus string                   `msgpack:"exitStatus,omitempty"`
@@ -68,7 +73,8 @@ type Journal interface {
 
 // Progress is how far a lane has come.
 type Progress struct {
-	Counts Counts `msgpack:"counts"`
+	Counts Counts      `msgpack:"counts"`
+	Recap  recap.Recap `msgpack:"recap,omitempty"`
 	// Part runs from 0 to 1, and is 0 if unknown.
 	Part float64 `msgpack:"part"`
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/recap"
 )
 
 // commitInOrder lands each flight in its turn, until the end or an error.
@@ -39,6 +40,7 @@ func (e *epoch) commitInOrder(ctx context.Context, flights <-chan *flight, lande
 func (e *epoch) finish(ctx context.Context, f *flight) error {
 	counts := Counts{Ignored: int64(f.chunk.Cut.Ignored)}
 	if f.open {
+		ctx := f.sheet.Attach(ctx)
 		if err := e.hooks.Tell(ctx, artifact.Event{Moment: artifact.Read, Schema: e.Step.Schema, End: true}); err != nil {
 			return err
 		}
@@ -52,7 +54,7 @@ func (e *epoch) finish(ctx context.Context, f *flight) error {
 			return err
 		}
 	}
-	e.head.Store(e.after(ctx, f.chunk.Cut, counts, true))
+	e.head.Store(e.after(ctx, f, counts, recap.Recap{}, true))
 	return nil
 }
 
@@ -116,27 +118,29 @@ func (e *epoch) commit(ctx context.Context, f *flight) error {
 	if contribution.Failure != nil {
 		return contribution.Failure.Err()
 	}
-	if err := e.tellSkips(ctx, contribution); err != nil {
+	var told recap.Sheet
+	if err := e.tellSkips(told.Attach(ctx), contribution); err != nil {
 		return err
 	}
-	if err := e.hooks.At(ctx, artifact.AfterChunk); err != nil {
+	if err := e.hooks.At(told.Attach(ctx), artifact.AfterChunk); err != nil {
 		return err
 	}
 	e.waiting.Store("a commit")
-	next := e.after(ctx, f.chunk.Cut, contribution.Counts, false)
+	next := e.after(ctx, f, contribution.Counts, contribution.Recap.Plus(recap.Of(told.Notes())), false)
 	if err := e.target.commit(ctx, f.prepared, f.chunk.First, next); err != nil {
 		return &redo{fmt.Errorf("commit: %w", err), artifact.PhaseWrite}
 	}
 	e.head.Store(next)
 	f.open = false
 	e.Step.sizer.observe(f.chunk.Cut.Count, contribution.Took, cmp.Or(e.Step.TimeLimit, chunkTime))
-	e.Journal.Report(Progress{next.Counts, f.chunk.Cut.Progress})
+	e.Journal.Report(Progress{next.Counts, next.Recap, f.chunk.Cut.Progress})
 	return e.committed(ctx)
 }
 
-// after returns the checkpoint that follows the head by one cut.
-func (e *epoch) after(ctx context.Context, cut artifact.Cut, counts Counts, done bool) *Checkpoint {
-	next := *e.head.Load()
+// after returns the checkpoint that follows the head by one flight.
+func (e *epoch) after(ctx context.Context, f *flight, counts Counts, raised recap.Recap, done bool) *Checkpoint {
+	next, cut := *e.head.Load(), &f.chunk.Cut
+	next.Recap = next.Recap.Plus(recap.Of(append(f.sheet.Notes(), cut.Notes...))).Plus(raised)
 	next.Counts, next.Done = next.Counts.Plus(counts), done
 	next.remember(ctx)
 	if !done || !cut.Position.Empty() {

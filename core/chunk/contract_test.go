@@ -37,7 +37,7 @@ func TestAnOutputThatWouldLoseOrDoubleRecordsIsRefused(t *testing.T) {
 		for _, index := range c.failed {
 			out.Failures = append(out.Failures, artifact.Fail(index, io.ErrShortWrite))
 		}
-		if err := checkOutput(out, 3); (err == nil) != c.sound {
+		if err := out.Check(3); (err == nil) != c.sound {
 			t.Errorf("%s: got %v, want sound = %t", name, err, c.sound)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/core/record"
 )
 
@@ -58,6 +59,8 @@ type StepContribution struct {
 	Staged  bool     `msgpack:"staged"`
 	Counts  Counts   `msgpack:"counts"`
 	Rejects []Reject `msgpack:"rejects,omitempty"`
+	// Recap is what the processor, the writer and their listeners have raised.
+	Recap recap.Recap `msgpack:"recap,omitempty"`
 	// Rejected has an element for each of Rejects, if listeners wait for skips.
 	Rejected []Rejected `msgpack:"rejected,omitempty"`
 	// Failure is the error of the first record that can be neither skipped nor

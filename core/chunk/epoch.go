@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/recap"
 )
 
 const (
@@ -43,6 +44,7 @@ type flight struct {
 	bytes     int
 	deaths    int // of slaves that were working on it
 	lastDeath string
+	sheet     recap.Sheet // of the listeners that are told of its beginning
 
 	ready    chan struct{} // closed once prepared or err is set
 	prepared Prepared
@@ -136,6 +138,7 @@ func (e *epoch) provide(ctx, reading context.Context, flights chan<- *flight, la
 
 // begin reads a flight's chunk.
 func (e *epoch) begin(ctx, reading context.Context, f *flight) error {
+	ctx = f.sheet.Attach(ctx)
 	reply, err := e.hooks.Ask(ctx, artifact.Event{Moment: artifact.BeginCheckpoint})
 	if err != nil {
 		return err

@@ -17,8 +17,24 @@ type Finished struct {
 
 // Publish shows the lanes' output to the world. It may be repeated.
 func (s *Step) Publish(ctx context.Context, lanes []Finished) error {
-	if err := outfile.Publish(ctx, s.Key, filesOf(lanes)); err != nil {
+	files := filesOf(lanes)
+	if err := outfile.Publish(ctx, s.Key, files); err != nil {
 		return fault.Fatal.Wrap(err)
+	}
+	for _, file := range outfile.ByFile(files) {
+		if !files[file[0]].Spooled {
+			continue
+		}
+		err := s.withWriter(ctx, lanes[file[0]].Partition, func(w artifact.Writer) error {
+			finisher, ok := w.(artifact.Finisher)
+			if !ok {
+				return errors.New("the writer cannot finish the files that it began")
+			}
+			return outfile.Finish(ctx, s.Key, files, file, finisher, s.outputPath)
+		})
+		if err != nil {
+			return fault.Fatal.Wrap(err)
+		}
 	}
 	return s.eachTxWriter(ctx, lanes, func(w artifact.TxWriter) error { return w.Publish(ctx) })
 }
@@ -45,17 +61,12 @@ func (s *Step) eachTxWriter(ctx context.Context, lanes []Finished, call func(art
 		lanes = lanes[:min(len(lanes), 1)]
 	}
 	for _, lane := range lanes {
-		if lane.Checkpoint.File.Path != "" {
+		if file := lane.Checkpoint.File; file.Path != "" && !file.Spooled {
 			continue
 		}
-		err := Persist(ctx, func() (err error) {
-			p, err := NewProcessor(ctx, s, lane.Partition)
-			if err != nil {
-				return err
-			}
-			defer closeInto(&err, p)
-			if writer, ok := p.writer.(artifact.TxWriter); ok {
-				return guard(func() error { return call(writer) })
+		err := s.withWriter(ctx, lane.Partition, func(w artifact.Writer) error {
+			if writer, ok := w.(artifact.TxWriter); ok {
+				return call(writer)
 			}
 			return nil
 		})
@@ -64,6 +75,18 @@ func (s *Step) eachTxWriter(ctx context.Context, lanes []Finished, call func(art
 		}
 	}
 	return nil
+}
+
+// withWriter calls a partition's bound writer, and again if that is interrupted.
+func (s *Step) withWriter(ctx context.Context, partition Partition, call func(artifact.Writer) error) error {
+	return Persist(ctx, func() (err error) {
+		p, err := NewProcessor(ctx, s, partition)
+		if err != nil {
+			return err
+		}
+		defer closeInto(&err, p)
+		return guard(func() error { return call(p.writer) })
+	})
 }
 
 // Persist repeats a call that is safe to repeat while it is interrupted, as

@@ -56,6 +56,7 @@ func (p *Provider) join(ctx context.Context, all *artifact.Cut, more artifact.Cu
 	if all.Origins = append(all.Origins, more.Origins...); len(all.Origins) != all.Batch.Len() {
 		all.Origins = nil // it is all or none
 	}
+	all.Notes = append(all.Notes, more.Notes...)
 	all.Count, all.Ignored, all.Position, all.Progress = all.Count+more.Count, all.Ignored+more.Ignored, more.Position, more.Progress
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/core/record"
 )
 
@@ -91,14 +93,21 @@ func (e *epoch) tellSkips(ctx context.Context, c StepContribution) error {
 }
 
 // callProcessor calls the step's processor between its listeners.
-func (w *work) callProcessor(ctx context.Context, batch record.Batch) (out artifact.Output, err error) {
+func (w *work) callProcessor(ctx context.Context, in rows) (out artifact.Output, err error) {
+	var sheet recap.Sheet
+	ctx, batch := sheet.Attach(ctx), in.batch
+	defer func() {
+		if err == nil {
+			w.sheet.Add(recap.Move(artifact.Surviving(sheet.Notes(), out.Failures), batch.Len(), in.origin)...)
+		}
+	}()
 	event := artifact.Event{Moment: artifact.BeforeProcess, Schema: w.step.Schema, Batch: batch}
 	if err := w.hooks.Tell(ctx, event); err != nil {
 		return out, err
 	}
 	err = guard(func() (err error) {
 		if out, err = w.processor.Process(ctx, batch); err == nil {
-			err = checkOutput(out, batch.Len())
+			err = out.Check(batch.Len())
 		}
 		return err
 	})
@@ -112,11 +121,20 @@ func (w *work) callProcessor(ctx context.Context, batch record.Batch) (out artif
 }
 
 // callWriter calls write between the listeners.
-func (w *work) callWriter(ctx context.Context, batch record.Batch, write func(record.Batch) error) error {
+func (w *work) callWriter(ctx context.Context, batch record.Batch, write func(context.Context, record.Batch) error) (err error) {
+	var sheet recap.Sheet
+	ctx = sheet.Attach(ctx)
+	defer func() {
+		// A plain writer that names a record has kept those before it.
+		_, named := fault.ItemOf(err)
+		if err == nil || named && GuaranteeOf(w.writer) == AtLeastOnce {
+			w.written = append(w.written, sheet.Notes()...)
+		}
+	}()
 	event := artifact.Event{Moment: artifact.BeforeWrite, Schema: w.output, Batch: batch}
 	if err := w.hooks.Tell(ctx, event); err != nil {
 		return err
 	}
-	event.Moment, event.Err = artifact.AfterWrite, guard(func() error { return write(batch) })
+	event.Moment, event.Err = artifact.AfterWrite, guard(func() error { return write(ctx, batch) })
 	return cmp.Or(w.hooks.Tell(ctx, event), event.Err)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/recap"
 )
 
 const (
@@ -67,7 +68,8 @@ func (l *Lane) Run(ctx context.Context) Result {
 	if l.isPartition() {
 		ctx = l.ownContexts(ctx)
 	}
-	err := l.work(ctx)
+	var aside recap.Sheet
+	err := l.work(aside.Attach(ctx))
 	if err != nil && ctx.Err() != nil && (fault.Interrupted.Has(err) || errors.Is(err, ErrStopped)) {
 		err = context.Cause(ctx)
 	}
@@ -78,7 +80,9 @@ func (l *Lane) Run(ctx context.Context) Result {
 			err = fmt.Errorf("make sure that nothing more is written: %w", fenceErr)
 		}
 	}
-	l.at.remember(ctx)
+	if l.at.remember(ctx); len(aside.Notes()) > 0 || !l.at.Done {
+		l.at.Aside = recap.Of(aside.Notes())
+	}
 	result := Result{Checkpoint: l.at, Settled: l.claimed && !l.inDoubt, Stopped: errors.Is(err, ErrStopped), Rollbacks: l.rollbacks}
 	if !result.Stopped {
 		result.Failure = fault.Export(err)

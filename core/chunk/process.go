@@ -29,7 +29,7 @@ func (w *work) process(ctx context.Context) error {
 // processRows adds the output of in to pieces, and retries or notes its failures.
 func (w *work) processRows(ctx context.Context, in rows, repeats int, pieces *[]rows) error {
 	for ; ; repeats++ {
-		out, err := w.callProcessor(ctx, in.batch)
+		out, err := w.callProcessor(ctx, in)
 		if err != nil {
 			switch again, hookErr := w.retry(ctx, artifact.PhaseProcess, in.batch, err, repeats); {
 			case hookErr != nil:
@@ -92,28 +92,6 @@ func (w *work) blame(ctx context.Context, in rows, repeats int, pieces *[]rows, 
 		return nil
 	}
 	return w.processRows(ctx, in.slice(n/2, n), repeats, pieces)
-}
-
-// checkOutput refuses an output by which records would be lost or doubled.
-func checkOutput(out artifact.Output, inputs int) error {
-	kept := len(out.Kept)
-	if out.Kept == nil && out.Batch.Len() > 0 {
-		kept = inputs
-	}
-	sound := kept == out.Batch.Len() && kept+len(out.Failures) <= inputs
-	previous := int32(-1)
-	for _, row := range out.Kept {
-		sound, previous = sound && row > previous && int(row) < inputs, row
-	}
-	previous = -1
-	for _, f := range out.Failures {
-		_, alsoKept := slices.BinarySearch(out.Kept, int32(f.Index))
-		sound, previous = sound && f.Error != nil && f.Index > int(previous) && f.Index < inputs && !alsoKept, int32(f.Index)
-	}
-	if !sound {
-		return fault.Fatal.Errorf("the processor's output does not match its %d input records", inputs)
-	}
-	return nil
 }
 
 // merge puts pieces of output back into input order.

@@ -98,7 +98,7 @@ func (p *Processor) NeedsCommit() bool {
 func (p *Processor) Prepare(ctx context.Context, chunk Chunk) (Prepared, error) {
 	start := time.Now()
 	w := &work{Processor: p, chunk: chunk}
-	err := w.inTime(ctx, func(ctx context.Context) error {
+	err := w.inTime(w.sheet.Attach(ctx), func(ctx context.Context) error {
 		if err := w.decode(ctx); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/core/record"
 )
 
@@ -104,7 +105,9 @@ func (p *Provider) call(ctx context.Context, limit artifact.Limit) (cut artifact
 		return ahead.cut, ahead.err
 	}
 	defer fault.Recover(&err)
-	switch cut, err = p.reader.Next(ctx, limit); {
+	var sheet recap.Sheet
+	cut, err = p.reader.Next(sheet.Attach(ctx), limit)
+	switch cut.Notes = sheet.Notes(); {
 	case err == nil && cut.Count < 1:
 		return artifact.Cut{}, fault.Fatal.Errorf("the reader returned no record and no error")
 	case isEnd(err) && cut.Count > 0:

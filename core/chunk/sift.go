@@ -22,7 +22,7 @@ var (
 type sifter struct {
 	*work
 	// write is given the live records from start on.
-	write func(start int, batch record.Batch) error
+	write func(ctx context.Context, start int, batch record.Batch) error
 	skips int64 // left to the lane
 	// keepsPrefix means that a failed write has kept the records before the one it names.
 	keepsPrefix bool
@@ -49,7 +49,7 @@ func (s *sifter) pause(ctx context.Context) error {
 
 func (s *sifter) sift(ctx context.Context, start, end int) error {
 	for start < end {
-		err := s.callWriter(ctx, s.live.batch.Slice(start, end), func(batch record.Batch) error { return s.write(start, batch) })
+		err := s.callWriter(ctx, s.live.batch.Slice(start, end), func(ctx context.Context, batch record.Batch) error { return s.write(ctx, start, batch) })
 		if !fault.Any.Has(err) {
 			return err
 		}

@@ -23,7 +23,7 @@ var outputs = sync.Pool{New: func() any { return new([]byte) }}
 
 // stageAhead does as much of the writing as is safe before the chunk's turn.
 func (w *work) stageAhead(ctx context.Context) error {
-	if _, isFile := w.writer.(artifact.FileWriter); isFile {
+	if _, isFile := w.writer.(artifact.FileWriter); isFile && !w.NeedsCommit() {
 		return w.stage(ctx, Turn{Skips: w.step.Skip.Limit})
 	}
 	if !w.chunk.Ahead || !w.traits.Independent {
@@ -38,7 +38,7 @@ func (w *work) stageAhead(ctx context.Context) error {
 	w.dropDoomed(w.step.Skip.Limit)
 	err := w.begin(ctx, writer, true)
 	if err == nil && w.live.batch.Len() > 0 {
-		err = w.callWriter(ctx, w.live.batch, func(batch record.Batch) error { return w.tx.Write(ctx, batch) })
+		err = w.callWriter(ctx, w.live.batch, w.writeTx)
 	}
 	if w.contribution.Staged = err == nil; err != nil {
 		w.rollback()
@@ -51,7 +51,7 @@ func (w *work) stageAhead(ctx context.Context) error {
 
 func (w *work) Settle(ctx context.Context, turn Turn) error {
 	start := time.Now()
-	return w.conclude(ctx, start, w.inTime(ctx, func(ctx context.Context) error { return w.stage(ctx, turn) }))
+	return w.conclude(ctx, start, w.inTime(w.sheet.Attach(ctx), func(ctx context.Context) error { return w.stage(ctx, turn) }))
 }
 
 // stage writes the live records, with skip and retry.
@@ -65,7 +65,7 @@ func (w *work) stage(ctx context.Context, turn Turn) error {
 	case artifact.TxWriter:
 		err = w.stageTx(ctx, writer, turn)
 	case artifact.FileWriter:
-		err = w.stageFile(ctx, writer, turn)
+		err = (&sifter{work: w, skips: turn.Skips, write: func(ctx context.Context, _ int, batch record.Batch) error { return w.encode(ctx, writer, batch) }}).run(ctx)
 	case artifact.PlainWriter:
 		// What it writes cannot be taken back, so it gets no chunk that must fail.
 		if !doomed {
@@ -79,18 +79,31 @@ func (w *work) stage(ctx context.Context, turn Turn) error {
 	return nil
 }
 
-func (w *work) stageFile(ctx context.Context, writer artifact.FileWriter, turn Turn) error {
-	w.encoded, _ = outputs.Get().(*[]byte)
-	*w.encoded = (*w.encoded)[:0]
-	s := sifter{work: w, skips: turn.Skips, write: func(_ int, batch record.Batch) error {
-		encoded, err := writer.Encode(ctx, *w.encoded, batch)
-		if err == nil {
-			*w.encoded = encoded
+// encode adds records to the contribution's output.
+func (w *work) encode(ctx context.Context, writer artifact.FileWriter, batch record.Batch) error {
+	if w.encoded == nil {
+		w.encoded, _ = outputs.Get().(*[]byte)
+		w.contribution.Output = (*w.encoded)[:0]
+	}
+	encoded, err := writer.Encode(ctx, w.contribution.Output, batch)
+	if err == nil {
+		*w.encoded, w.contribution.Output = encoded, encoded
+	}
+	return err
+}
+
+// writeTx adds records to the transaction, and to the writer's spool if it has one.
+func (w *work) writeTx(ctx context.Context, batch record.Batch) error {
+	before := len(w.contribution.Output)
+	if writer, ok := w.writer.(artifact.FileWriter); ok && w.traits.Spooled {
+		if err := w.encode(ctx, writer, batch); err != nil {
+			return err
 		}
-		return err
-	}}
-	err := s.run(ctx)
-	w.contribution.Output = *w.encoded
+	}
+	err := w.tx.Write(ctx, batch)
+	if err != nil {
+		w.contribution.Output = w.contribution.Output[:before]
+	}
 	return err
 }
 
@@ -102,15 +115,15 @@ func (w *work) stagePlain(ctx context.Context, writer artifact.PlainWriter, turn
 	for row := range keys {
 		keys[row] = fmt.Sprintf("%s-%d-%d", w.step.Key, w.partition.Index, w.chunk.First+int64(w.live.origin(row)))
 	}
-	s := sifter{work: w, skips: turn.Skips, keepsPrefix: true, write: func(start int, batch record.Batch) error {
+	s := sifter{work: w, skips: turn.Skips, keepsPrefix: true, write: func(ctx context.Context, start int, batch record.Batch) error {
 		return writer.Write(ctx, batch, slices.Clip(keys[start:start+batch.Len()]))
 	}}
 	return s.run(ctx)
 }
 
 func (w *work) stageTx(ctx context.Context, writer artifact.TxWriter, turn Turn) error {
-	s := sifter{work: w, skips: turn.Skips, rollsBack: true, write: func(_ int, batch record.Batch) error {
-		err := guard(func() error { return w.tx.Write(ctx, batch) })
+	s := sifter{work: w, skips: turn.Skips, rollsBack: true, write: func(ctx context.Context, _ int, batch record.Batch) error {
+		err := guard(func() error { return w.writeTx(ctx, batch) })
 		if fault.Panic.Has(err) {
 			return fault.Fatal.Wrap(err) // the write is not undone, so sifting could double records
 		}
@@ -160,7 +173,7 @@ func (w *work) rollback() {
 		ctx, cancel := context.WithTimeout(context.Background(), rollbackTimeout)
 		defer cancel()
 		_ = guard(func() error { return w.tx.Rollback(ctx) })
-		w.tx = nil
+		w.tx, w.written, w.contribution.Output = nil, nil, w.contribution.Output[:0]
 	}
 }
 

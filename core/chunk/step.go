@@ -16,6 +16,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -114,6 +115,21 @@ func (s *Step) ReadSchema(ctx context.Context, partition executioncontext.Contex
 	}
 	defer closeInto(&err, reader)
 	return reader.Schema(ctx)
+}
+
+// Verify has the first partition's reader check the input of them all. It returns
+// [errors.ErrUnsupported] if that is no artifact.Verifier.
+func (s *Step) Verify(ctx context.Context, partitions []executioncontext.Context) (err error) {
+	defer fault.Recover(&err)
+	reader, err := s.Artifacts.Reader(ctx, partitions[0])
+	if err != nil {
+		return errors.ErrUnsupported // the lane will meet the error
+	}
+	defer closeInto(&err, reader)
+	if verifier, ok := reader.(artifact.Verifier); ok {
+		return verifier.Verify(ctx, partitions)
+	}
+	return errors.ErrUnsupported
 }
 
 // Guarantee returns that of a partition's writer, or "" if it cannot be made.

@@ -2,6 +2,7 @@ package chunk
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/millrace/millrace/core/artifact"
@@ -25,6 +26,9 @@ type target interface {
 func newTarget(p *Processor, owner artifact.Owner, journal Journal) target {
 	switch writer := p.writer.(type) {
 	case artifact.TxWriter:
+		if p.traits.Spooled {
+			return &mixedTarget{txTarget{writer: writer, owner: owner}, fileTarget{processor: p, owner: owner}}
+		}
 		return &txTarget{writer: writer, owner: owner}
 	case artifact.FileWriter:
 		return &fileTarget{processor: p, owner: owner, journal: journal}
@@ -104,13 +108,13 @@ func (t *fileTarget) claim(_ context.Context, saved Checkpoint) (Checkpoint, err
 	if t.file, err = outfile.Open(step.outputPath(traits.Path), traits.Header, saved.File, step.Key, t.owner.Lane, t.owner.Epoch); err != nil {
 		return saved, fault.Fatal.Wrap(err)
 	}
-	saved.File.Path = t.file.State().Path
+	saved.File.Path, saved.File.Spooled = t.file.State().Path, traits.Spooled
 	return saved, nil
 }
 
 func (t *fileTarget) commit(_ context.Context, chunk Prepared, _ int64, next *Checkpoint) error {
 	err := t.file.Append(chunk.Contribution().Output)
-	next.File = t.file.State()
+	next.File = t.state()
 	return fault.Fatal.Wrap(err)
 }
 
@@ -126,8 +130,55 @@ func (t *fileTarget) close(_ context.Context, at *Checkpoint) error {
 		return nil
 	}
 	err := t.file.Close()
-	at.File = t.file.State()
+	at.File = t.state()
 	return fault.Fatal.Wrap(err)
+}
+
+func (t *fileTarget) state() outfile.State {
+	state := t.file.State()
+	state.Spooled = t.processor.traits.Spooled
+	return state
+}
+
+// mixedTarget keeps a spool's checkpoint in the transactions of a table, each of
+// which waits until its part of the spool is on disk.
+type mixedTarget struct {
+	table txTarget
+	spool fileTarget
+}
+
+func (t *mixedTarget) claim(ctx context.Context, saved Checkpoint) (Checkpoint, error) {
+	at, err := t.table.claim(ctx, saved)
+	if err != nil {
+		return at, err
+	}
+	return t.spool.claim(ctx, at)
+}
+
+func (t *mixedTarget) commit(ctx context.Context, chunk Prepared, from int64, next *Checkpoint) error {
+	if err := t.spool.commit(ctx, chunk, from, next); err != nil {
+		return err
+	}
+	if err := t.spool.file.Sync(); err != nil {
+		return fault.Fatal.Wrap(err)
+	}
+	err := t.table.commit(ctx, chunk, from, next)
+	if lost, ok := errors.AsType[*LostError](err); ok {
+		return fault.Interrupted.Errorf("%s", lost.Reason) // the spool has the chunk, so the epoch cannot go on
+	}
+	return err
+}
+
+func (t *mixedTarget) save(context.Context, Checkpoint) error { return nil }
+
+// close leaves the spool's state as it was committed, unless that is all of it.
+func (t *mixedTarget) close(ctx context.Context, at *Checkpoint) error {
+	closed := *at
+	if err := t.spool.close(ctx, &closed); err != nil || !at.Done {
+		return err
+	}
+	*at = closed
+	return t.table.close(ctx, at)
 }
 
 // plainTarget saves a checkpoint after each chunk.

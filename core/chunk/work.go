@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/core/record"
 )
 
@@ -24,6 +25,11 @@ type work struct {
 	rollbacks int64
 	// decoded is kept only for listeners that wait for skips.
 	decoded rows
+
+	// sheet has the notes that stand unless their record is rejected, and written
+	// those of the writes, which stand or fall with the transaction.
+	sheet   recap.Sheet
+	written []recap.Note
 
 	tx           artifact.Tx
 	encoded      *[]byte
@@ -246,6 +252,15 @@ func (w *work) account(ctx context.Context) error {
 		})
 	}
 	c.Counts.Filtered = c.Counts.Read - c.Counts.Written - int64(len(c.Rejects))
+	if notes := w.sheet.Notes(); len(notes)+len(w.written) > 0 {
+		rejected := make([]artifact.Failure, len(failures))
+		for i, f := range failures {
+			rejected[i].Index = f.index
+		}
+		notes = artifact.Surviving(notes, rejected)
+		slices.SortStableFunc(notes, func(a, b recap.Note) int { return a.Record - b.Record }) // retries come late
+		c.Recap = recap.Of(append(notes, w.written...))
+	}
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/core/record"
 )
 
@@ -29,7 +30,7 @@ func (f ProcessorFunc[I, O]) Process(ctx context.Context, item I) (O, error) { r
 // one query or request for all of it.
 type ChunkProcessor[I, O any] interface {
 	// ProcessChunk returns one Result for each item. Its own error stands for
-	// all of them.
+	// all of them. Use recap.For to raise a total or a message about one item.
 	ProcessChunk(ctx context.Context, items []I) ([]Result[O], error)
 }
 
@@ -74,7 +75,7 @@ func (c *conversion[I, O]) Bind(_ context.Context, schema record.Schema) (record
 
 // pass takes a batch through apply, so many items at a time. apply gives a
 // result or an error to each item that has no error yet, and must not change items.
-func (c *conversion[I, O]) pass(in record.Batch, block int, apply func(items []I, results []O, errs []error) error) (artifact.Output, error) {
+func (c *conversion[I, O]) pass(in record.Batch, block int, apply func(start int, items []I, results []O, errs []error) error) (artifact.Output, error) {
 	block = min(block, in.Len())
 	items, results, errs := make([]I, block), make([]O, block), make([]error, block)
 	derived := record.Derive(in, c.scanner, c.output)
@@ -90,7 +91,7 @@ func (c *conversion[I, O]) pass(in record.Batch, block int, apply func(items []I
 				errs[i] = fault.Parse.Wrap(err)
 			}
 		}
-		if err := apply(items, results, errs); err != nil {
+		if err := apply(start, items, results, errs); err != nil {
 			return artifact.Output{}, err
 		}
 		derived.Add(items, results, errs)
@@ -112,9 +113,10 @@ type itemProcessor[I, O any] struct {
 }
 
 func (p *itemProcessor[I, O]) Process(ctx context.Context, in record.Batch) (artifact.Output, error) {
-	return p.pass(in, blockItems, func(items []I, results []O, errs []error) error {
+	ctx, cursor := recap.WithCursor(ctx)
+	return p.pass(in, blockItems, func(start int, items []I, results []O, errs []error) error {
 		for next := 0; next < len(items) && ctx.Err() == nil; next++ {
-			if err := p.processFrom(ctx, &next, items, results, errs); err != nil {
+			if err := p.processFrom(ctx, &next, cursor, start, items, results, errs); err != nil {
 				errs[next] = err
 			}
 		}
@@ -124,7 +126,7 @@ func (p *itemProcessor[I, O]) Process(ctx context.Context, in record.Batch) (art
 
 // processFrom advances next until ctx or the items end, or an item panics: one
 // deferred call serves the whole run of items.
-func (p *itemProcessor[I, O]) processFrom(ctx context.Context, next *int, items []I, results []O, errs []error) (panicked error) {
+func (p *itemProcessor[I, O]) processFrom(ctx context.Context, next, cursor *int, start int, items []I, results []O, errs []error) (panicked error) {
 	defer fault.Recover(&panicked)
 	for done := ctx.Done(); *next < len(items); *next++ {
 		select {
@@ -133,6 +135,7 @@ func (p *itemProcessor[I, O]) processFrom(ctx context.Context, next *int, items 
 		default:
 		}
 		if i := *next; errs[i] == nil {
+			*cursor = start + i
 			results[i], errs[i] = p.process(ctx, items[i])
 		}
 	}
@@ -145,7 +148,7 @@ type chunkProcessor[I, O any] struct {
 }
 
 func (p *chunkProcessor[I, O]) Process(ctx context.Context, in record.Batch) (artifact.Output, error) {
-	return p.pass(in, in.Len(), func(items []I, results []O, errs []error) error {
+	return p.pass(in, in.Len(), func(_ int, items []I, results []O, errs []error) error {
 		good, rows := make([]I, 0, len(items)), make([]int, 0, len(items))
 		for row, err := range errs {
 			if err == nil {
@@ -155,7 +158,9 @@ func (p *chunkProcessor[I, O]) Process(ctx context.Context, in record.Batch) (ar
 		if len(good) == 0 {
 			return nil
 		}
-		outcomes, err := p.processor.ProcessChunk(ctx, good)
+		var sheet recap.Sheet
+		outcomes, err := p.processor.ProcessChunk(sheet.Attach(ctx), good)
+		recap.Raise(ctx, recap.Move(sheet.Notes(), len(rows), func(i int) int { return rows[i] })...)
 		if err != nil {
 			return err
 		}

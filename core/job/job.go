@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/executioncontext"
 )
 
@@ -117,6 +118,14 @@ func (e Execution) Counts() chunk.Counts {
 	return total
 }
 
+// Recap is what the steps of the instance have raised, up to this execution.
+func (e Execution) Recap() (all recap.Recap) {
+	for _, step := range e.Steps {
+		all = all.Plus(step.Recap)
+	}
+	return all
+}
+
 // HasParked reports whether parked work waits for a rerun.
 func (e Execution) HasParked() bool {
 	for _, step := range e.Steps {
@@ -145,6 +154,8 @@ type StepExecution struct {
 	Lap int64 `msgpack:"lap,omitempty"`
 	// Data is the step's persistent user data.
 	Data executioncontext.Context `msgpack:"data"`
+	// Recap covers all executions of the instance, as Counts does.
+	Recap recap.Recap `msgpack:"recap,omitempty"`
 	// Before is what Counts was at the start.
 	Before chunk.Counts `msgpack:"before"`
 	// Rollbacks sums those of chunk.Result.

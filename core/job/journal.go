@@ -110,6 +110,7 @@ func (j *Journal) Resume(ctx context.Context, at chunk.Checkpoint) error {
 func (j *Journal) standAt(at chunk.Checkpoint) {
 	l := j.lane
 	l.Checkpoint, l.Counts, l.Skips = at, at.Counts, at.Counts.Skipped()
+	l.news = nil
 	j.first, j.skips = at.Counts.Read, 0
 	if l.Unsettled {
 		j.replaceRejects(at.Counts.Read, nil)
@@ -161,7 +162,7 @@ func (j *Journal) Collect(_ context.Context, data executioncontext.Context) erro
 // Report implements [chunk.Journal].
 func (j *Journal) Report(progress chunk.Progress) {
 	_ = j.record(func(l *lane) error { // news of a replaced run is void
-		l.Counts, l.part = progress.Counts, progress.Part
+		l.Counts, l.part, l.news = progress.Counts, progress.Part, &progress.Recap
 		return nil
 	})
 }
@@ -198,7 +199,7 @@ func (j *Journal) end(result chunk.Result, outcome Outcome, parked int64) {
 			j.standAt(result.Checkpoint)
 			l.Unsettled = false
 		case l.Checkpoint.File.Path != "":
-			l.Counts = l.Checkpoint.Counts // what was not saved will be written again
+			l.Counts, l.news = l.Checkpoint.Counts, nil // what was not saved will be written again
 		}
 		l.Counts = l.Counts.Plus(chunk.Counts{Read: parked, Parked: parked})
 		j.ledger.step.Rollbacks += result.Rollbacks

@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
+	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/executioncontext"
 )
 
@@ -43,6 +44,7 @@ type Ledger struct {
 type lane struct {
 	Lane
 	part   float64
+	news   *recap.Recap // unless nil, it is later than the checkpoint's
 	epochs int64
 	runs   int
 	holder *Journal // the only one that may record
@@ -183,6 +185,27 @@ func (l *Ledger) progress() Progress {
 	}
 	p.Counts = p.Counts.Plus(l.state.Base)
 	return p
+}
+
+// Recap is what the lanes of all rounds have raised, in input order. It takes a
+// pass over the lanes.
+func (l *Ledger) Recap() recap.Recap {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	all := l.state.Recap
+	for _, lane := range l.lanes {
+		all = all.Plus(*cmp.Or(lane.news, &lane.Checkpoint.Recap)).Plus(lane.Checkpoint.Aside)
+	}
+	return all
+}
+
+// noteRecap brings the step's record up to date with the lanes, and with what the
+// master's own hooks have raised.
+func (l *Ledger) noteRecap(own *recap.Sheet) {
+	all := l.Recap().Plus(recap.Of(own.Notes()))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.step.Recap = all
 }
 
 // Describe notes, for people, how the step runs.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/core/record"
 )
 
@@ -127,6 +128,8 @@ type StepState struct {
 	Previous string       `msgpack:"previous,omitempty"`
 	Base     chunk.Counts `msgpack:"base"`
 	Waiting  int64        `msgpack:"waiting,omitempty"`
+	// Recap is what the earlier rounds have raised.
+	Recap recap.Recap `msgpack:"recap,omitempty"`
 }
 
 // Fingerprint holds digests of what must not change while a step is half done.

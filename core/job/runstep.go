@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/recap"
 )
 
 // progressInterval is how often a running step's progress is stored.
@@ -101,9 +102,12 @@ func (w *walk) attend(ctx context.Context, step Step, ledger *Ledger) error {
 	if w.Watch != nil {
 		defer w.Watch(ctx, step.Name(), ledger.Progress)()
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
+	var own recap.Sheet
+	ledger.noteRecap(&own)
+	defer ledger.noteRecap(&own)
+	ctx, cancel := context.WithCancelCause(own.Attach(ctx))
 	var storer sync.WaitGroup
-	storer.Go(func() { storeProgress(ctx, ledger, cancel) })
+	storer.Go(func() { storeProgress(ctx, ledger, &own, cancel) })
 	defer storer.Wait()
 	defer cancel(nil)
 	err := step.Run(ctx, ledger)
@@ -113,13 +117,14 @@ func (w *walk) attend(ctx context.Context, step Step, ledger *Ledger) error {
 	return err
 }
 
-func storeProgress(ctx context.Context, ledger *Ledger, fail context.CancelCauseFunc) {
+func storeProgress(ctx context.Context, ledger *Ledger, own *recap.Sheet, fail context.CancelCauseFunc) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(progressInterval):
 		}
+		ledger.noteRecap(own)
 		if err := ledger.Flush(ctx); err != nil {
 			fail(err)
 		}

@@ -15,24 +15,39 @@ import (
 // Publish gives each file its final name. Lanes with the same path make one
 // file, in the order given, with one header. It may be repeated after a crash:
 // a final file with the recorded sizes and hashes is accepted as it is.
+// Spooled lanes are left to [Finish].
 func Publish(ctx context.Context, stepKey string, lanes []State) error {
-	var paths []string
-	byPath := map[string][]State{}
-	for _, lane := range lanes {
-		if len(lane.Segments) == 0 {
-			continue
-		}
-		if byPath[lane.Path] == nil {
-			paths = append(paths, lane.Path)
-		}
-		byPath[lane.Path] = append(byPath[lane.Path], lane)
-	}
-	for _, path := range paths {
-		if err := publish(ctx, path, Folder(path, stepKey), byPath[path]); err != nil {
-			return fmt.Errorf("publish %s: %w", path, err)
+	for _, file := range ByFile(lanes) {
+		if path := lanes[file[0]].Path; !lanes[file[0]].Spooled {
+			if err := publish(ctx, path, Folder(path, stepKey), pick(lanes, file)); err != nil {
+				return fmt.Errorf("publish %s: %w", path, err)
+			}
 		}
 	}
 	return nil
+}
+
+// ByFile returns the indexes of the lanes of each path.
+func ByFile(lanes []State) (files [][]int) {
+	byPath := map[string]int{}
+	for i, lane := range lanes {
+		if len(lane.Segments) == 0 {
+			continue
+		}
+		if _, seen := byPath[lane.Path]; !seen {
+			byPath[lane.Path], files = len(files), append(files, nil)
+		}
+		files[byPath[lane.Path]] = append(files[byPath[lane.Path]], i)
+	}
+	return files
+}
+
+func pick(lanes []State, indexes []int) []State {
+	picked := make([]State, len(indexes))
+	for i, index := range indexes {
+		picked[i] = lanes[index]
+	}
+	return picked
 }
 
 // Discard deletes the lanes' segments, once their file is recorded as
@@ -87,16 +102,20 @@ func publish(ctx context.Context, path, folder string, lanes []State) error {
 	if err != nil {
 		return err
 	}
-	// A file that replaces a private one must not be readable by more people.
+	if err := replace(source, path); err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+// replace renames a file. One that replaces a private file must not be readable by more people.
+func replace(source, path string) error {
 	if old, err := os.Stat(path); err == nil {
 		if err := os.Chmod(source, old.Mode().Perm()); err != nil {
 			return err
 		}
 	}
-	if err := os.Rename(source, path); err != nil {
-		return err
-	}
-	return syncFolder(filepath.Dir(path))
+	return os.Rename(source, path)
 }
 
 // trim cuts off what a failed append left behind.

@@ -27,6 +27,9 @@ type State struct {
 	// HeaderHash stands for the columns, which must be the same all through the file.
 	HeaderHash uint64    `msgpack:"headerHash"`
 	Segments   []Segment `msgpack:"segments"`
+	// Spooled means that the segments are no part of a file, but what an
+	// artifact.Finisher makes files from.
+	Spooled bool `msgpack:"spooled,omitempty"`
 }
 
 // Segment is the part of a segment file that counts.
@@ -63,13 +66,9 @@ type Writer struct {
 // Open starts the segment of an epoch, after those in saved. A lane that has
 // none yet begins with header.
 func Open(path string, header []byte, saved State, stepKey string, lane int, epoch int64) (*Writer, error) {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		if info, err := os.Stat(resolved); err == nil && !info.Mode().IsRegular() {
-			return nil, fmt.Errorf("%s is not a regular file; name a file to write", path)
-		}
-		if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			path = resolved
-		}
+	path, err := destination(path)
+	if err != nil {
+		return nil, err
 	}
 	if len(saved.Segments) > 0 && saved.Path != path {
 		return nil, fmt.Errorf("this step has written part of %s, and now names %s; restore the path, or start over with --new", saved.Path, path)
@@ -85,7 +84,6 @@ func Open(path string, header []byte, saved State, stepKey string, lane int, epo
 		return nil, err
 	}
 	w := &Writer{state: saved, segment: Segment{Name: fmt.Sprintf("%d-%d", lane, epoch)}, hash: xxhash.New()}
-	var err error
 	if w.file, err = os.OpenFile(filepath.Join(folder, w.segment.Name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
 		return nil, err
 	}
@@ -96,6 +94,19 @@ func Open(path string, header []byte, saved State, stepKey string, lane int, epo
 		}
 	}
 	return w, nil
+}
+
+// destination returns the file that writing to path replaces.
+func destination(path string) (string, error) {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		if info, err := os.Stat(resolved); err == nil && !info.Mode().IsRegular() {
+			return "", fmt.Errorf("%s is not a regular file; name a file to write", path)
+		}
+		if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			return resolved, nil
+		}
+	}
+	return path, nil
 }
 
 func columnsChanged(path string) error {

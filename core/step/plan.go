@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -154,7 +155,7 @@ func (c *Step) planRerun(ctx context.Context, ledger *job.Ledger) error {
 	base.ReadSkips, base.ProcessSkips, base.WriteSkips, base.Parked = 0, 0, 0, 0
 	return ledger.Plan(ctx, job.StepState{
 		Key: chunk.NewKey(), Round: ledger.Round(), Fingerprint: c.Fingerprint, Schema: before.Schema,
-		Previous: before.Key, Base: base, Waiting: waiting,
+		Previous: before.Key, Base: base, Waiting: waiting, Recap: ledger.Recap(),
 	}, lanes)
 }
 
@@ -171,4 +172,26 @@ func (c *Step) relocate(ctx context.Context, lanes []job.Lane) ([]executionconte
 		return nil, fault.Fatal.Errorf("the partitioner found %d of its %d partitions again", len(values), len(plan))
 	}
 	return values, nil
+}
+
+// verify has the readers check the input of the lanes that are yet to run.
+func (r *run) verify(ctx context.Context) error {
+	var waiting []executioncontext.Context
+	for _, lane := range r.ledger.Pass() {
+		if !lane.Done() && lane.Replay == nil && !r.Template.Batchlet {
+			waiting = append(waiting, lane.Partition.Values)
+		}
+	}
+	perReader := max(len(waiting), 1)
+	if r.NeedsPartition {
+		perReader = 1
+	}
+	for partitions := range slices.Chunk(waiting, perReader) {
+		if err := r.Template.Verify(ctx, partitions); errors.Is(err, errors.ErrUnsupported) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -175,6 +175,9 @@ func (r *run) reduce(ctx context.Context, reducer artifact.Hooks) error {
 func (r *run) work(ctx context.Context) error {
 	err := chunk.Persist(ctx, func() error { return r.plan(ctx) })
 	if err == nil && !r.ledger.State().Complete {
+		err = chunk.Persist(ctx, func() error { return r.verify(ctx) })
+	}
+	if err == nil && !r.ledger.State().Complete {
 		err = r.runLanes(ctx)
 	}
 	if err == nil {

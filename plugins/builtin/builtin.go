@@ -9,9 +9,16 @@ import (
 	"github.com/millrace/millrace/plugins/csv"
 	"github.com/millrace/millrace/plugins/decider"
 	"github.com/millrace/millrace/plugins/expr"
+	"github.com/millrace/millrace/plugins/fixed"
+	"github.com/millrace/millrace/plugins/group"
+	"github.com/millrace/millrace/plugins/intake"
+	"github.com/millrace/millrace/plugins/json"
+	"github.com/millrace/millrace/plugins/lookup"
 	"github.com/millrace/millrace/plugins/move"
 	"github.com/millrace/millrace/plugins/partitioner"
+	"github.com/millrace/millrace/plugins/route"
 	"github.com/millrace/millrace/plugins/sql"
+	"github.com/millrace/millrace/plugins/xml"
 )
 
 // Options says what jobs may do in this process.
@@ -23,6 +30,7 @@ type Options struct {
 
 // Artifacts returns them all. Those of one call share their database connections.
 func Artifacts(options Options) []plugins.Artifact {
-	return slices.Concat(csv.Artifacts(), sql.Artifacts(), expr.Artifacts(),
+	return slices.Concat(csv.Artifacts(), fixed.Artifacts(), json.Artifacts(), xml.Artifacts(), sql.Artifacts(),
+		group.Artifacts(), expr.Artifacts(), lookup.Artifacts(), route.Artifacts(), intake.Artifacts(),
 		move.Artifacts(), command.Artifacts(options.Commands), decider.Artifacts(), partitioner.Artifacts())
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/plugins"
+	"github.com/millrace/millrace/plugins/internal/textfile"
 	"github.com/millrace/millrace/plugins/property"
 )
 
@@ -38,7 +39,12 @@ type WriterConfig struct {
 	Encoding    string        `doc:"The character set, such as windows-1252. Left out, UTF-8."`
 	BOM         bool          `doc:"Start the file with a byte order mark, by which Excel recognises UTF-8."`
 	Spreadsheet bool          `doc:"Put an apostrophe before text that a spreadsheet would run as a formula."`
+	Roll        *Roll         `doc:"Divides the output into numbered files: out-00001.csv, or the path with the number for {part}."`
+	Manifest    property.Path `doc:"A JSON file that lists each file with its records, size and SHA-256, and appears last."`
 }
+
+// Roll says when a file is full.
+type Roll = textfile.Roll
 
 // Artifacts returns the reader and the writer, both named csv.
 func Artifacts() []plugins.Artifact {

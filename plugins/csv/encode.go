@@ -16,10 +16,10 @@ const (
 )
 
 // appendRows appends those columns of the batch as UTF-8 text.
-func (w *writer) appendRows(dst []byte, batch record.Batch, columns []outColumn) []byte {
-	rows, start, delimiter, crlf := batch.Len(), len(dst), w.delimiter, w.config.LineEnd == "crlf"
-	for row := range rows {
-		if row == sampleRows {
+func (w *writer) appendRows(dst []byte, batch record.Batch, first, end int, columns []outColumn) []byte {
+	rows, start, delimiter, crlf := end-first, len(dst), w.delimiter, w.config.LineEnd == "crlf"
+	for row := first; row < end; row++ {
+		if row-first == sampleRows {
 			// Room for rows like the first, within reason, spares growing by steps.
 			dst = slices.Grow(dst, min((len(dst)-start)/sampleRows*(rows+rows/8-sampleRows), 4<<20))
 		}

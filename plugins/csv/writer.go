@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/core/artifact"
-	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/plugins/internal/textfile"
 	"github.com/millrace/millrace/plugins/property"
@@ -14,14 +13,13 @@ import (
 
 // writer implements artifact.FileWriter.
 type writer struct {
+	*textfile.Sink
 	config    WriterConfig
 	delimiter byte
-	output    *textfile.Output
 	columns   []outColumn
 }
 
 type outColumn struct {
-	name  string
 	index int // in the batch
 	// bare means that the kind's spelling never needs quotes.
 	bare bool
@@ -37,11 +35,11 @@ func newWriter(_ context.Context, config WriterConfig) (artifact.Writer, error) 
 	if err := distinct(config.Columns); err != nil {
 		return nil, property.At(err, "columns")
 	}
-	output, err := textfile.NewOutput(string(config.Path), config.Encoding, config.BOM)
+	sink, err := textfile.NewSink(textfile.Destination{Path: config.Path, Encoding: config.Encoding, BOM: config.BOM, Roll: config.Roll, Manifest: config.Manifest})
 	if err != nil {
 		return nil, err
 	}
-	return &writer{config: config, delimiter: delimiter, output: output}, nil
+	return &writer{Sink: sink, config: config, delimiter: delimiter}, nil
 }
 
 func (w *writer) Bind(_ context.Context, setup artifact.Setup) (artifact.Traits, error) {
@@ -51,6 +49,7 @@ func (w *writer) Bind(_ context.Context, setup artifact.Setup) (artifact.Traits,
 	}
 	w.columns = make([]outColumn, len(names))
 	titles, header := make([]outColumn, len(names)), record.NewBatch(make(record.Schema, len(names)), 1)
+	var format textfile.Format
 	for i, name := range names {
 		index := i
 		if len(w.config.Columns) > 0 {
@@ -61,47 +60,19 @@ func (w *writer) Bind(_ context.Context, setup artifact.Setup) (artifact.Traits,
 		}
 		kind := setup.Schema[index].Kind
 		w.columns[i] = outColumn{
-			name: name, index: index,
+			index:   index,
 			bare:    kind != record.KindText && kind != record.KindJSON && strings.IndexByte(delimiters, w.delimiter) >= 0,
 			guarded: kind == record.KindText && w.config.Spreadsheet,
 		}
 		titles[i] = outColumn{index: i, guarded: w.config.Spreadsheet}
 		header[i].Append(name)
+		format.Columns = append(format.Columns, index)
 	}
-	var text []byte
+	format.Records = func(dst []byte, batch record.Batch, start, end int) ([]byte, error) {
+		return w.appendRows(dst, batch, start, end, w.columns), nil
+	}
 	if *w.config.Header {
-		text = w.appendRows(nil, header, titles)
+		format.Header = func(textfile.Totals) ([]byte, error) { return w.appendRows(nil, header, 0, 1, titles), nil }
 	}
-	if err := w.output.Check(string(text)); err != nil {
-		return artifact.Traits{}, property.Errorf("encoding", "the header: %w", err)
-	}
-	first, err := w.output.First(text)
-	return artifact.Traits{Independent: true, Path: string(w.config.Path), Header: first}, err
-}
-
-func (w *writer) Encode(_ context.Context, dst []byte, batch record.Batch) ([]byte, error) {
-	switch {
-	case batch.Len() == 0:
-		return dst, nil
-	case w.output.Plain():
-		return w.appendRows(dst, batch, w.columns), nil
-	}
-	out, err := w.output.Append(dst, w.appendRows(nil, batch, w.columns))
-	if err != nil {
-		return dst, w.blame(batch, err)
-	}
-	return out, nil
-}
-
-// blame finds the first value that the encoding cannot hold.
-func (w *writer) blame(batch record.Batch, cause error) error {
-	for row := range batch.Len() {
-		for _, c := range w.columns {
-			value, _ := batch[c.index].At(row)
-			if err := w.output.Check(value); err != nil {
-				return fault.AtItem(row, fault.Constraint.Wrap(&record.ValueError{Column: c.name, Value: value, Err: err}))
-			}
-		}
-	}
-	return fault.Fatal.Wrap(cause)
+	return w.Use(setup.Schema, format)
 }

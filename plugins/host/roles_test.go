@@ -187,7 +187,7 @@ func TestTxWriter(t *testing.T) {
 		tr.add(claim.New, claim.Checkpoint)
 		tr.add(must(w.Begin(ctx, artifact.TxOptions{})).Commit(ctx, artifact.Commit{Checkpoint: []byte("refuse")}))
 	},
-		"{true true false  []}",
+		"{true true false  [] false}",
 		"{false []} [interrupted] fenced",
 		"[overdrawn constraint error] no funds at 1",
 		"true [bind key true][begin {{1 2 3} false}][begin {{0 0 0} true}][write [A]][rollback][commit {4 5 [6] true}][evict {1 2 3}][publish][forget]",

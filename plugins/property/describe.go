@@ -43,6 +43,8 @@ type Description struct {
 	Required bool     `msgpack:"required,omitempty" json:"required,omitempty"`
 	Default  string   `msgpack:"default,omitempty" json:"default,omitempty"`
 	Enum     []string `msgpack:"enum,omitempty" json:"enum,omitempty"`
+	// Role, from the tag role, is set where the object names an artifact of that role.
+	Role string `msgpack:"role,omitempty" json:"role,omitempty"`
 	// Fields describes an object, also one in a list or map.
 	Fields []Description `msgpack:"fields,omitempty" json:"fields,omitempty"`
 }
@@ -114,7 +116,7 @@ func fieldsOf(t reflect.Type) []field {
 		if name == "" {
 			name = kebab(f.Name)
 		}
-		d := Description{Name: name, Doc: f.Tag.Get("doc"), Required: option == "required", Default: f.Tag.Get("default")}
+		d := Description{Name: name, Doc: f.Tag.Get("doc"), Required: option == "required", Default: f.Tag.Get("default"), Role: f.Tag.Get("role")}
 		if enum := f.Tag.Get("enum"); enum != "" {
 			d.Enum = strings.Split(enum, ",")
 		}

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/recap"
 )
 
 // Call calls m in a plugin. The artifact's own error is in the Reply. The one
@@ -25,6 +26,7 @@ func (m Method[Args, Result]) Call(ctx context.Context, conn grpc.ClientConnInte
 	if err := decode(received, &reply, &reply.Result); err != nil {
 		return Reply[Result]{}, fmt.Errorf("malformed reply: %w", err)
 	}
+	recap.Raise(ctx, reply.Notes...)
 	return reply, nil
 }
 
@@ -44,8 +46,9 @@ func (m Method[Args, Result]) Handle(serve func(ctx context.Context, target ID, 
 		if err := decode(received, &header, &header.Args); err != nil {
 			return nil, fmt.Errorf("malformed request: %w", err)
 		}
-		result, err := guarded(ctx, &header)
-		reply := Reply[Result]{Error: export(err)}
+		var sheet recap.Sheet
+		result, err := guarded(sheet.Attach(ctx), &header)
+		reply := Reply[Result]{Error: export(err), Notes: sheet.Notes()}
 		if _, survives := any(result).(interface{ survivesError() }); err == nil || reply.Error.End || survives {
 			reply.Result = result
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tinylib/msgp/msgp"
 
+	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/internal/wire"
 )
@@ -26,6 +27,8 @@ type request[Args any] struct {
 type Reply[Result any] struct {
 	Result Result `msgpack:"result"`
 	Error  *Error `msgpack:"error,omitempty"`
+	// Notes is what the call has raised.
+	Notes []recap.Note `msgpack:"notes,omitempty"`
 }
 
 // partsOf returns pointers to the parts of *body, in order.

@@ -45,11 +45,13 @@ func NewOutput(path, encodingName string, bom bool) (*Output, error) {
 func (o *Output) Plain() bool { return o.encoding == nil && o.pack == nil }
 
 // First returns the piece that starts the file.
-func (o *Output) First(text []byte) ([]byte, error) {
+func (o *Output) First(text []byte) ([]byte, error) { return o.Append(nil, o.marked(text)) }
+
+func (o *Output) marked(text []byte) []byte {
 	if o.mark {
-		text = append([]byte(byteOrderMark), text...)
+		return append([]byte(byteOrderMark), text...)
 	}
-	return o.Append(nil, text)
+	return text
 }
 
 // Append appends a later piece. It fails only for text that [Output.Check] refuses.

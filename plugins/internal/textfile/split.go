@@ -53,12 +53,15 @@ func fileValues(path string) executioncontext.Context {
 // Describe returns the values file, name and stem of a file's partition.
 func Describe(path string) executioncontext.Context {
 	name := filepath.Base(path)
-	stem := name
-	if _, ok := compressionOf(stem); ok {
-		stem = strings.TrimSuffix(stem, filepath.Ext(stem))
+	return executioncontext.New(executioncontext.Set(keyFile, path), executioncontext.Set(keyName, name), executioncontext.Set(keyStem, stemOf(name)))
+}
+
+// stemOf drops the extensions of a file's format and of its compression.
+func stemOf(name string) string {
+	if _, ok := compressionOf(name); ok {
+		name = strings.TrimSuffix(name, filepath.Ext(name))
 	}
-	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
-	return executioncontext.New(executioncontext.Set(keyFile, path), executioncontext.Set(keyName, name), executioncontext.Set(keyStem, stem))
+	return strings.TrimSuffix(name, filepath.Ext(name))
 }
 
 // Partition implements artifact.Partitioner: a partition for each file, or up
