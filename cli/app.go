@@ -178,7 +178,8 @@ Exit codes: 0 completed; 1 failed; 2 bad call or job file; 3 stopped;
 4 completed with parked work; 5 complete already, or running.
 After 1 and 3, the same command continues the job.`,
 	}
-	root.AddCommand(p.runCommand(), p.validateCommand(), p.listCommand(), p.statusCommand(), p.stopCommand(),
+	root.AddCommand(p.artifactsCommands()...)
+	root.AddCommand(p.withDryRun(p.runCommand()), p.validateCommand(), p.listCommand(), p.statusCommand(), p.stopCommand(),
 		p.restartCommand(), p.abandonCommand(), p.rejectsCommand(), p.rerunCommand(), p.slaveCommand())
 	return root
 }
