@@ -93,7 +93,7 @@ func (r *Reader) resume(ctx context.Context, at position) error {
 	for r.index < at.index {
 		path := r.paths[r.index]
 		var err error
-		if r.stream, err = openText(path, r.charset); err == nil {
+		if r.stream, err = openText(path, r.charset, r.input.Declared); err == nil {
 			_, err = r.stream.copyTo(ctx, &r.hash, everything)
 		}
 		if err != nil {

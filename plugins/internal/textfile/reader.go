@@ -24,6 +24,9 @@ type Input struct {
 	Paths        []property.Path
 	AllowMissing bool
 	Encoding     string
+	// Declared, unless nil, returns the encoding that a file's first bytes name, or
+	// "". Set it only where Encoding is empty.
+	Declared func(start []byte) string
 }
 
 // Reader is an artifact.Reader of raw cuts, but for Schema, and splits itself
@@ -75,7 +78,7 @@ func (r *Reader) Survey(visit func(Layout) (enough bool, err error)) error {
 }
 
 func (r *Reader) inspect(path string) (*stream, Preamble, error) {
-	s, err := openText(path, r.charset)
+	s, err := openText(path, r.charset, r.input.Declared)
 	if err != nil {
 		return nil, Preamble{}, r.dir.fail(path, err)
 	}
@@ -155,7 +158,8 @@ func (r *Reader) Next(ctx context.Context, limit artifact.Limit) (artifact.Cut, 
 	for r.stream != nil {
 		span, text, err := r.stream.cut(cmp.Or(max(limit.Records, 0), everything), cmp.Or(max(limit.Bytes, 0), everything))
 		if err != nil {
-			return artifact.Cut{}, fault.Fatal.Errorf("%s: %w", r.stamp.Place(), err)
+			at := Stamp{File: r.stamp.File, Line: r.stamp.Line + span.Lines}
+			return artifact.Cut{}, fault.Fatal.Errorf("%s: %w", at.Place(), err)
 		}
 		_, _ = r.hash.Write(text)
 		if r.part != nil && r.stream.ended() && r.hash.Sum64() != r.part.hash {

@@ -150,7 +150,7 @@ func (d *divider) next(ctx context.Context, records, bytes int) (fileRange, erro
 		}
 		span, text, err := d.cut(most, max(min(bytes-part.Bytes, blockBytes), 1))
 		if err != nil {
-			return part, err
+			return part, fmt.Errorf("line %d: %w", part.line+part.Lines+span.Lines, err)
 		}
 		_, _ = hash.Write(text)
 		if part.add(span); first {

@@ -17,6 +17,8 @@ import (
 const (
 	headBytes  = 64 << 10
 	blockBytes = 256 << 10
+	// declarationBytes is where a file may say what its encoding is.
+	declarationBytes = 256
 	// maxAhead bounds the text that is searched for the end of one record.
 	maxAhead = 64 << 20
 	// maxCut keeps a cut and its last record within record.MaxBatchBytes.
@@ -34,6 +36,8 @@ type stream struct {
 	text     io.Reader
 	// plain means that the text is the stored bytes, and converted is as in Head.
 	plain, converted bool
+	// whole means that the text ends where its file does.
+	whole bool
 
 	layout Layout
 	head   int    // how many bytes of text the layout may depend on
@@ -57,7 +61,8 @@ func openRange(path string, offset, length int64) (*stream, error) {
 }
 
 // openText opens a whole file. A byte order mark overrules the stated encoding.
-func openText(path string, stated encoding.Encoding) (*stream, error) {
+// declared may be nil, and is as in [Input].
+func openText(path string, stated encoding.Encoding, declared func([]byte) string) (*stream, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -66,13 +71,14 @@ func openText(path string, stated encoding.Encoding) (*stream, error) {
 	if err != nil || info.Size() == 0 {
 		return s, err
 	}
-	if err := s.decode(path, stated); err != nil {
+	s.whole = true
+	if err := s.decode(path, stated, declared); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-func (s *stream) decode(path string, stated encoding.Encoding) error {
+func (s *stream) decode(path string, stated encoding.Encoding, declared func([]byte) string) error {
 	if c, ok := compressionOf(path); ok {
 		unpacked, err := c.open(s.text)
 		if err != nil {
@@ -80,15 +86,18 @@ func (s *stream) decode(path string, stated encoding.Encoding) error {
 		}
 		s.text, s.unpacker, s.plain = unpacked, unpacked, false
 	}
-	start, err := io.ReadAll(io.LimitReader(s.text, int64(len(byteOrderMark))))
+	start, err := io.ReadAll(io.LimitReader(s.text, declarationBytes))
+	if err == nil && declared != nil {
+		stated, err = charset(declared(start))
+	}
 	if err != nil {
-		return err
+		return unlessCutShort(err)
 	}
 	s.text = io.MultiReader(bytes.NewReader(start), s.text)
 	switch {
 	case hasUTF16Mark(string(start)):
 		s.text, s.plain = transform.NewReader(s.text, unicode.BOMOverride(transform.Nop)), false
-	case stated != nil && string(start) != byteOrderMark:
+	case stated != nil && !bytes.HasPrefix(start, []byte(byteOrderMark)):
 		s.text, s.plain, s.converted = transform.NewReader(s.text, toUTF8(stated)), false, true
 	}
 	return nil
@@ -131,14 +140,19 @@ func (s *stream) fill(size int) error {
 	for n < size && !s.final {
 		more, err := s.text.Read(block[n:])
 		n, s.read = n+more, s.read+int64(more)
-		if s.final = err == io.EOF; errors.Is(err, io.ErrUnexpectedEOF) {
-			return fmt.Errorf("the compressed file is cut short; fetch it again: %w", err)
-		} else if err != nil && !s.final {
-			return err
+		if s.final = err == io.EOF; err != nil && !s.final {
+			return unlessCutShort(err)
 		}
 	}
 	s.ahead = block[:n]
 	return nil
+}
+
+func unlessCutShort(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("the compressed file is cut short; fetch it again: %w", err)
+	}
+	return err
 }
 
 func (s *stream) take(n int) []byte {
@@ -170,7 +184,8 @@ func (s *stream) inspect(syntax Syntax) (Preamble, error) {
 }
 
 // cut takes so many records, or those that reach so many bytes, or all that are
-// left. It may take ignored lines alone, and takes nothing only at the end.
+// left. It may take ignored lines alone, and takes nothing only at the end. With
+// an error, the Span counts the lines before the fault.
 func (s *stream) cut(records, goal int) (Span, []byte, error) {
 	goal = min(goal, maxCut)
 	// Reading the likely size at once spares copying a half-filled block.
@@ -183,7 +198,13 @@ func (s *stream) cut(records, goal int) (Span, []byte, error) {
 	for {
 		more := s.layout.Scan(s.ahead[span.Bytes:], s.final, records-span.Records, max(goal-span.Bytes, 1))
 		span.add(more)
-		if s.final || span.Records == records || span.Bytes >= goal && more.Records > 0 || span.Bytes >= maxCut {
+		switch {
+		case more.Unclosed && s.whole:
+			return span, nil, ErrUnclosed
+		case more.Err != nil && span.Records == 0:
+			return span, nil, more.Err
+		}
+		if s.final || more.Err != nil || span.Records == records || span.Bytes >= goal && more.Records > 0 || span.Bytes >= maxCut {
 			break
 		}
 		unfinished := len(s.ahead) - span.Bytes

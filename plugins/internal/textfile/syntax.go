@@ -67,7 +67,16 @@ type Span struct {
 	// Lines counts line ends, and Ignored the lines that are neither records
 	// nor a header.
 	Lines, Ignored int
+	// Err says why the text after the Span cannot be divided into records. It fails
+	// the step, once the records before it have been cut.
+	Err error
+	// Unclosed means that a final text ends with a record where a file must not, as
+	// a range does and a truncated document too.
+	Unclosed bool
 }
+
+// ErrUnclosed is a document whose end is missing.
+var ErrUnclosed = errors.New("the file ends before its document does, so it is cut short; fetch it again")
 
 func (s *Span) add(more Span) {
 	s.Bytes += more.Bytes
