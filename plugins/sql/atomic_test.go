@@ -70,7 +70,7 @@ func TestAtomicLoadRefusesToLoseStagedRows(t *testing.T) {
 	_, err = direct.Claim(t.Context(), first)
 	f.refused(err, fault.Fatal, "begun with `atomic: true`")
 
-	f.sql("drop table millrace_staging_" + stepKey)
+	f.sql("drop table " + f.sql("select tablename from pg_tables where tablename like 'millrace_staging%'"))
 	_, err = w.Claim(t.Context(), first)
 	f.refused(err, fault.Fatal, "dropped")
 	f.refused(w.Publish(t.Context()), fault.Fatal, "dropped")

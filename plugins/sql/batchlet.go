@@ -2,10 +2,12 @@ package sql
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/hook"
 	"github.com/millrace/millrace/plugins/property"
+	"github.com/millrace/millrace/plugins/sql/internal/sqltext"
 )
 
 func (d *databases) newBatchlet(ctx context.Context, config BatchletConfig) (artifact.Hook, error) {
@@ -16,12 +18,17 @@ func (d *databases) newBatchlet(ctx context.Context, config BatchletConfig) (art
 	if err != nil {
 		return nil, err
 	}
-	script, err := db.Script(config.Statement)
-	if err != nil {
-		return nil, property.At(err, "statement")
+	script := make([]sqltext.Statement, len(config.Statement))
+	for i, text := range config.Statement {
+		if script[i], err = db.Syntax().Parse(text); err == nil {
+			err = script[i].CheckInTransaction()
+		}
+		if err != nil {
+			return nil, property.At(err, "statement", strconv.Itoa(i))
+		}
 	}
 	return hook.New(hook.Batchlet{Run: func(ctx context.Context) (string, error) {
-		return "", secrets.Hide(script.Run(ctx, func(index int, outcome string) {
+		return "", secrets.Hide(db.Run(ctx, script, func(index int, outcome string) {
 			artifact.Logger(ctx).Info("ran a statement", "statement", index+1, "outcome", outcome)
 		}))
 	}})

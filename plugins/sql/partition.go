@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"math/bits"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/executioncontext"
+	"github.com/millrace/millrace/plugins/property"
 	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
 
@@ -36,6 +39,25 @@ func (r *reader) Partition(ctx context.Context, gridSize int) ([]executioncontex
 		partitions[i+1] = executioncontext.New(executioncontext.Set(keyFrom, value))
 	}
 	return partitions, nil
+}
+
+// PartitionBy implements artifact.GroupPartitioner.
+func (r *reader) PartitionBy(ctx context.Context, gridSize int, columns []string) ([]executioncontext.Context, error) {
+	leading := r.keyNames[:min(len(columns), len(r.keyNames))]
+	if !slices.Equal(foldedSet(leading), foldedSet(columns)) {
+		return nil, r.secrets.Hide(property.Errorf("key", "to keep each group in one partition, `key` must start with the group's columns (%s), "+
+			"and it is (%s)", strings.Join(columns, ", "), strings.Join(r.keyNames, ", ")))
+	}
+	return r.Partition(ctx, gridSize)
+}
+
+func foldedSet(names []string) []string {
+	folded := make([]string, len(names))
+	for i, name := range names {
+		folded[i] = record.Fold(name)
+	}
+	slices.Sort(folded)
+	return folded
 }
 
 // bounds divides whole numbers evenly between their extremes, which an index has

@@ -16,27 +16,28 @@ import (
 // keyAfter prefixes the name of each column of the last key in a position.
 const keyAfter = "after."
 
-// reader implements artifact.Reader and artifact.Partitioner.
+// reader implements artifact.Reader, Partitioner, GroupPartitioner and Finder.
 type reader struct {
 	query    database.Query
 	keyNames []string
 	secrets  secret.Set
 
-	pager *pager
+	finder finder
+	pager  *pager
 	// extent is that of the lane's keys, if they are whole numbers.
 	extent extent
 }
 
 func (d *databases) newReader(ctx context.Context, config ReaderConfig) (artifact.Reader, error) {
-	if len(config.Key) == 0 {
-		return nil, property.Errorf("key", "name at least one column")
-	}
 	db, secrets, err := d.at(ctx, config.URL)
 	if err != nil {
 		return nil, err
 	}
-	query, err := db.Query(config.Query)
-	return &reader{query: query, keyNames: config.Key, secrets: secrets}, property.At(err, "query")
+	text, err := db.Syntax().Parse(config.Query)
+	if err != nil {
+		return nil, property.At(err, "query")
+	}
+	return &reader{query: db.Query(text), keyNames: config.Key, secrets: secrets}, nil
 }
 
 func (r *reader) Schema(ctx context.Context) (record.Schema, error) {
@@ -57,6 +58,9 @@ func (r *reader) Schema(ctx context.Context) (record.Schema, error) {
 
 // sorted returns the query's rows in the order of the key, and the key's columns.
 func (r *reader) sorted(ctx context.Context, schema record.Schema) (database.Rows, []int, error) {
+	if len(r.keyNames) == 0 {
+		return nil, nil, property.Errorf("key", "reading a query needs a `key`: the column or columns that order it")
+	}
 	key, err := findColumns(schema, "the query", "key", r.keyNames)
 	if err != nil {
 		return nil, nil, err

@@ -29,17 +29,21 @@ const name = "sql"
 type ReaderConfig struct {
 	URL   string            `prop:"url,required" doc:"The database, as postgres://user:password@host:port/name."`
 	Query property.Template `prop:"query,required" doc:"One SELECT. Its variables are bound as values, and never become SQL."`
-	Key   []string          `prop:"key,required" doc:"The column or columns that order the result: unique together, never NULL, and best indexed."`
+	Key   []string          `doc:"The column or columns that order the result: unique together, never NULL, and best indexed. Only a look-up needs none."`
 }
 
 // WriterConfig holds the writer's properties.
 type WriterConfig struct {
 	URL     string   `prop:"url,required" doc:"The database, as postgres://user:password@host:port/name."`
-	Table   string   `prop:"table,required" doc:"The table to write, as name or schema.name."`
+	Table   string   `doc:"The table to write, as name or schema.name. Give this or a statement."`
 	Columns []string `doc:"The columns to write, which the records and the table must both have. Left out, all of the records'."`
 	Mode    string   `default:"insert" enum:"insert,upsert" doc:"Whether a record whose key the table holds is an error, or updates that row."`
 	Key     []string `doc:"For upsert, the columns of the primary key or of a unique index."`
 	Atomic  bool     `doc:"Show all records at the end of the step, or none, by way of a staging table."`
+
+	Statement   property.Template `doc:"Instead of a table, one statement to run for each record, in which :name is a field. Fields and variables are bound as values."`
+	Independent bool              `doc:"The order of the records does not matter to the statement, so chunks may run side by side."`
+	AllowNoRows bool              `doc:"Accept a record for which the statement changes no row, which is otherwise a constraint error."`
 }
 
 // BatchletConfig holds the batchlet's properties.
@@ -54,7 +58,7 @@ func Artifacts() []plugins.Artifact {
 	shared := &databases{byURL: map[string]database.Database{}}
 	return []plugins.Artifact{
 		secret.Track(plugins.Reader(name, shared.newReader)).WithDoc("Reads a query in the order of its key, and splits itself by key range."),
-		secret.Track(plugins.Writer(name, shared.newWriter)).WithDoc("Inserts or upserts into a table, exactly once."),
+		secret.Track(plugins.Writer(name, shared.newWriter)).WithDoc("Inserts or upserts into a table, or runs a statement for each record, exactly once."),
 		secret.Track(plugins.Batchlet(name, shared.newBatchlet)).WithDoc("Runs statements in one transaction."),
 	}
 }

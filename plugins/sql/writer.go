@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
@@ -11,46 +12,83 @@ import (
 	"github.com/millrace/millrace/plugins/internal/secret"
 	"github.com/millrace/millrace/plugins/property"
 	"github.com/millrace/millrace/plugins/sql/internal/database"
+	"github.com/millrace/millrace/plugins/sql/internal/sqltext"
 )
 
-// writer implements artifact.TxWriter.
+// writer implements artifact.TxWriter and artifact.Joiner.
 type writer struct {
-	config  WriterConfig
-	upserts bool
-	db      database.Database
-	secrets secret.Set
+	config    WriterConfig
+	upserts   bool
+	statement sqltext.Statement
+	db        database.Database
+	secrets   secret.Set
 
 	target database.Target
 	late   bool // upserts that may not replace anything
+
+	// leader is the writer whose transactions this one uses: itself, unless it was joined.
+	leader *writer
+	joined []*writer
 }
 
 func (d *databases) newWriter(ctx context.Context, config WriterConfig) (artifact.Writer, error) {
 	w := &writer{config: config, upserts: config.Mode == "upsert"}
-	switch {
-	case w.upserts && len(config.Key) == 0:
-		return nil, property.Errorf("mode", "upsert needs a `key`: the columns by which a record finds its row")
-	case !w.upserts && len(config.Key) > 0:
-		return nil, property.Errorf("key", "only `mode: upsert` takes a key")
+	w.leader = w
+	err := w.checkConfig()
+	if err == nil {
+		w.db, w.secrets, err = d.at(ctx, config.URL)
 	}
-	var err error
-	w.db, w.secrets, err = d.at(ctx, config.URL)
+	if err == nil && config.Table == "" {
+		w.statement, err = parseStatement(w.db.Syntax(), config.Statement)
+		err = property.At(err, "statement")
+	}
 	return w, err
 }
 
+func (w *writer) checkConfig() error {
+	switch c, own := w.config, w.config.Statement.String() != ""; {
+	case !own && c.Table == "":
+		return property.Errorf("table", "give the `table` to write, or a `statement` to run for each record")
+	case own && (c.Table != "" || len(c.Columns) > 0 || w.upserts || len(c.Key) > 0 || c.Atomic):
+		return property.Errorf("statement", "a statement takes no `table`, `columns`, `mode`, `key` or `atomic`")
+	case !own && c.Independent:
+		return property.Errorf("independent", "only a `statement` takes this; a table's catalog entry says whether order matters")
+	case !own && c.AllowNoRows:
+		return property.Errorf("allow-no-rows", "only a `statement` takes this")
+	case w.upserts && len(c.Key) == 0:
+		return property.Errorf("mode", "upsert needs a `key`: the columns by which a record finds its row")
+	case !w.upserts && len(c.Key) > 0:
+		return property.Errorf("key", "only `mode: upsert` takes a key")
+	}
+	return nil
+}
+
 func (w *writer) Bind(ctx context.Context, setup artifact.Setup) (artifact.Traits, error) {
+	bind := w.bindTable
+	if w.config.Table == "" {
+		bind = w.bindStatement
+	}
+	traits, err := bind(ctx, setup)
+	if err == nil {
+		w.leader.link()
+	}
+	return traits, w.secrets.Hide(err)
+}
+
+func (w *writer) bindTable(ctx context.Context, setup artifact.Setup) (artifact.Traits, error) {
 	table, err := w.db.Table(ctx, w.config.Table)
 	if err != nil {
-		return artifact.Traits{}, w.secrets.Hide(err)
+		return artifact.Traits{}, err
 	}
 	load, err := w.plan(setup, table.Columns())
 	if err != nil {
-		return artifact.Traits{}, w.secrets.Hide(err)
+		return artifact.Traits{}, err
 	}
 	if w.late = w.upserts && setup.Late; w.late {
 		load.Key = nil
 	}
 	w.target, err = table.Target(ctx, load)
-	return artifact.Traits{Independent: !table.Ordered(), Replaces: w.upserts}, w.secrets.Hide(err)
+	return artifact.Traits{Independent: !table.Ordered() && w.db.Concurrent(), Replaces: w.upserts}, err
 }
 
 // plan pairs the records' columns with the table's.
@@ -59,6 +97,9 @@ func (w *writer) plan(setup artifact.Setup, table record.Schema) (database.Load,
 	names := w.config.Columns
 	if len(names) == 0 {
 		names = setup.Schema.Names()
+	}
+	if len(names) == 0 {
+		return load, property.Errorf("columns", "the records have no columns to write")
 	}
 	sources, err := findColumns(setup.Schema, "the records", "columns", names)
 	if err != nil {
@@ -97,21 +138,38 @@ func (w *writer) Evict(ctx context.Context, owner artifact.Owner) error {
 	return w.secrets.Hide(w.target.Evict(ctx, owner))
 }
 
-func (w *writer) Publish(ctx context.Context) error { return w.secrets.Hide(w.target.Publish(ctx)) }
-func (w *writer) Forget(ctx context.Context) error  { return w.secrets.Hide(w.target.Forget(ctx)) }
+// Publish shows the tables of all joined writers together, whichever is asked first.
+func (w *writer) Publish(ctx context.Context) error {
+	return w.secrets.Hide(w.leading().Publish(ctx))
+}
+
+func (w *writer) Forget(ctx context.Context) error { return w.secrets.Hide(w.leading().Forget(ctx)) }
+
+// leading returns the target that answers for this writer's.
+func (w *writer) leading() database.Target {
+	if leader := w.leader; leader.target != nil && !slices.ContainsFunc(leader.joined, func(j *writer) bool { return j.target == nil }) {
+		return leader.target
+	}
+	return w.target
+}
+
+// word explains the error of a write.
+func (w *writer) word(err error) error {
+	if w.late && fault.Duplicate.Has(err) {
+		err = fmt.Errorf("%w; that row may be newer than this record, so only `master rerun --overwrite` replaces it", err)
+	}
+	return w.secrets.Hide(err)
+}
 
 // tx words the errors of a database's transaction.
 type tx struct {
-	inner  artifact.Tx
+	inner  database.Tx
 	writer *writer
 }
 
 func (t tx) Write(ctx context.Context, batch record.Batch) error {
-	err := t.inner.Write(ctx, batch)
-	if t.writer.late && fault.Duplicate.Has(err) {
-		err = fmt.Errorf("%w; that row may be newer than this record, so only `master rerun --overwrite` replaces it", err)
-	}
-	return t.writer.secrets.Hide(err)
+	_, err := t.inner.WriteAll(ctx, []database.Share{{Target: t.writer.target, Batch: batch}})
+	return t.writer.word(err)
 }
 
 func (t tx) Commit(ctx context.Context, commit artifact.Commit) error {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/record"
-	"github.com/millrace/millrace/plugins/property"
+	"github.com/millrace/millrace/plugins/sql/internal/sqltext"
 )
 
 // Database is the connections to one URL. It is safe for concurrent use. It
@@ -15,20 +15,19 @@ import (
 type Database interface {
 	// Password returns the password in use, so that messages can be kept free of it.
 	Password() string
-	// Query turns the variables of a SELECT into parameters, without connecting.
-	Query(text property.Template) (Query, error)
+	// Syntax is that of the database's SQL.
+	Syntax() *sqltext.Syntax
+	// Concurrent reports whether two transactions can write at the same time.
+	Concurrent() bool
+	// Query takes a SELECT, without connecting.
+	Query(text sqltext.Statement) Query
 	// Table looks a table up.
 	Table(ctx context.Context, name string) (Table, error)
-	// Script turns the variables of statements into parameters, without connecting.
-	// The path of its property.Error is the index of a statement.
-	Script(statements []property.Template) (Script, error)
-}
-
-// Script is a user's statements.
-type Script interface {
-	// Run runs them in one transaction, and calls done with the database's word on
-	// each. If ctx ends first, it cancels the statement and commits nothing.
-	Run(ctx context.Context, done func(index int, outcome string)) error
+	// Own checks a user's statement, and changes nothing.
+	Own(ctx context.Context, own Own) (Target, error)
+	// Run runs statements in one transaction, and calls done with the database's word
+	// on each. If ctx ends first, it cancels the statement and commits nothing.
+	Run(ctx context.Context, statements []sqltext.Statement, done func(index int, outcome string)) error
 }
 
 // Query is a user's SELECT.
@@ -44,6 +43,8 @@ type Rows interface {
 	// Page returns the first rows of a range, in the empty batch that it is given.
 	// It fails if a row has the same key as the next, even one beyond the page.
 	Page(ctx context.Context, within Range, size Size, into record.Batch) (Page, error)
+	// Find returns the rows that have one of the keys, in the empty batch that it is given.
+	Find(ctx context.Context, keys, into record.Batch) (Page, error)
 	// RefuseNullKeys fails if any row has NULL in a column of its key.
 	RefuseNullKeys(ctx context.Context) error
 	// Extremes returns the least and greatest value of the key's first column,
@@ -107,10 +108,38 @@ type Column struct {
 	Kind record.Kind
 }
 
+// Own is a user's statement that a step runs for each record.
+type Own struct {
+	// Step is artifact.Setup.Step.
+	Step      string
+	Statement sqltext.Statement
+	// Fields pairs columns of the records with the statement's parameters.
+	Fields []Column
+	// MustChange refuses a record for which the statement changes no row.
+	MustChange bool
+}
+
+// Tx is an [artifact.Tx] that writes to several targets.
+type Tx interface {
+	// WriteAll keeps the contract of [artifact.Joiner.WriteAll].
+	WriteAll(ctx context.Context, shares []Share) (failed int, err error)
+	Commit(ctx context.Context, commit artifact.Commit) error
+	Rollback(ctx context.Context) error
+}
+
+// Share is the records for the target that began a transaction, or for one that it leads.
+type Share struct {
+	Target Target
+	Batch  record.Batch
+}
+
 // Target is a bound [artifact.TxWriter], whose contract it keeps.
 type Target interface {
+	// Lead makes Claim, Begin, Evict, Publish and Forget serve other targets of the
+	// same database too.
+	Lead(others []Target)
 	Claim(ctx context.Context, owner artifact.Owner) (artifact.Claim, error)
-	Begin(ctx context.Context, options artifact.TxOptions) (artifact.Tx, error)
+	Begin(ctx context.Context, options artifact.TxOptions) (Tx, error)
 	Evict(ctx context.Context, owner artifact.Owner) error
 	Publish(ctx context.Context) error
 	Forget(ctx context.Context) error

@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/millrace/millrace/core/artifact"
-	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
 
 const createCheckpointsSQL = `create table %s (step text, lane integer, epoch bigint not null, ` +
@@ -61,7 +61,7 @@ func (c checkpoints) claim(ctx context.Context, owner artifact.Owner) (artifact.
 		return artifact.Claim{}, err
 	}
 	if len(found) == 0 {
-		return artifact.Claim{}, fault.Interrupted.Errorf("lane %d is in the hands of an epoch after %d", owner.Lane, owner.Epoch)
+		return artifact.Claim{}, database.ErrOvertaken(owner)
 	}
 	checkpoint, err := record.ParseBytes(found[0][0])
 	return artifact.Claim{New: isTrue(found[0][1]), Checkpoint: checkpoint}, err

@@ -81,6 +81,8 @@ type statement struct {
 	formats []int16
 	// keep has the statement prepared once for each connection.
 	keep bool
+	// tag, unless nil, receives the server's word on the statement.
+	tag *pgconn.CommandTag
 }
 
 // once returns a statement that is not worth keeping.
@@ -138,7 +140,7 @@ func (c *conn) run(ctx context.Context, statements ...statement) ([]rows, error)
 		case *pgconn.ResultReader:
 			var found rows
 			if err == nil {
-				found, err = readRows(answer)
+				found, err = readRows(answer, statements[len(results)].tag)
 			}
 			if err == nil {
 				results = append(results, found)
@@ -148,7 +150,7 @@ func (c *conn) run(ctx context.Context, statements ...statement) ([]rows, error)
 	return results, classify(cmp.Or(err, pipeline.Close()))
 }
 
-func readRows(result *pgconn.ResultReader) (rows, error) {
+func readRows(result *pgconn.ResultReader, tag *pgconn.CommandTag) (rows, error) {
 	var found rows
 	for result.NextRow() {
 		row := make([]string, len(result.Values()))
@@ -157,6 +159,9 @@ func readRows(result *pgconn.ResultReader) (rows, error) {
 		}
 		found = append(found, row)
 	}
-	_, err := result.Close()
+	word, err := result.Close()
+	if tag != nil {
+		*tag = word
+	}
 	return found, err
 }

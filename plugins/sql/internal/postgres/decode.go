@@ -8,46 +8,39 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
-
-// decoder reads one type, as a session with sessionSettings spells it.
-type decoder struct {
-	kind record.Kind
-	// decode appends the canonical spelling. It is nil if the server's is that.
-	decode func(dst, value []byte) ([]byte, error)
-	// exact means that values are equal only if they are spelled alike.
-	exact bool
-}
 
 var (
 	errNotFinite = errors.New("a decimal must be finite; select it as text, or use nullif")
 	errYear      = errors.New("not within the years 1 to 9999; select it as text, or use nullif")
 )
 
-func decoderOf(oid uint32) decoder {
+// decoderOf reads one type, as a session with sessionSettings spells it.
+func decoderOf(oid uint32) database.Decoder {
 	switch oid {
 	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.OIDOID:
-		return decoder{kind: record.KindInt, exact: true}
+		return database.Decoder{Kind: record.KindInt, Exact: true}
 	case pgtype.NumericOID:
-		return decoder{kind: record.KindDecimal, decode: decodeNumeric}
+		return database.Decoder{Kind: record.KindDecimal, Decode: decodeNumeric}
 	case pgtype.Float4OID:
-		return decoder{kind: record.KindFloat, decode: floatDecoder(32)}
+		return database.Decoder{Kind: record.KindFloat, Decode: floatDecoder(32)}
 	case pgtype.Float8OID:
-		return decoder{kind: record.KindFloat, decode: floatDecoder(64)}
+		return database.Decoder{Kind: record.KindFloat, Decode: floatDecoder(64)}
 	case pgtype.BoolOID:
-		return decoder{kind: record.KindBool, decode: decodeBool, exact: true}
+		return database.Decoder{Kind: record.KindBool, Decode: decodeBool, Exact: true}
 	case pgtype.DateOID:
-		return decoder{kind: record.KindDate, decode: decodeDate, exact: true}
+		return database.Decoder{Kind: record.KindDate, Decode: decodeDate, Exact: true}
 	case pgtype.TimestampOID:
-		return decoder{kind: record.KindDateTime, decode: decodeDateTime, exact: true}
+		return database.Decoder{Kind: record.KindDateTime, Decode: decodeDateTime, Exact: true}
 	case pgtype.TimestamptzOID:
-		return decoder{kind: record.KindTimestamp, decode: decodeTimestamp, exact: true}
+		return database.Decoder{Kind: record.KindTimestamp, Decode: decodeTimestamp, Exact: true}
 	case pgtype.ByteaOID:
-		return decoder{kind: record.KindBytes, exact: true}
+		return database.Decoder{Kind: record.KindBytes, Exact: true}
 	case pgtype.JSONOID, pgtype.JSONBOID:
-		return decoder{kind: record.KindJSON}
+		return database.Decoder{Kind: record.KindJSON}
 	default:
-		return decoder{kind: record.KindText, exact: oid == pgtype.UUIDOID}
+		return database.Decoder{Kind: record.KindText, Exact: oid == pgtype.UUIDOID}
 	}
 }
 

@@ -110,15 +110,6 @@ func connectError(err error) error {
 	return class.Errorf("connect to PostgreSQL: %s", reason)
 }
 
-// noRecord makes fatal an error that skip lists would blame on a record, for
-// statements that concern none.
-func noRecord(err error) error {
-	if fault.Any.Has(err) && !fault.Transient.Has(err) {
-		return fault.Fatal.Wrap(err)
-	}
-	return err
-}
-
 // codeOf returns the SQLSTATE in err, or "".
 func codeOf(err error) string {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {

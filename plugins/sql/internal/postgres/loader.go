@@ -141,10 +141,7 @@ func (c *loadedColumn) appendValue(dst []byte, batch record.Batch, row int) ([]b
 	}
 	out, err := c.encode(dst, value)
 	if err != nil {
-		if !fault.Constraint.Has(err) {
-			err = fault.Parse.Wrap(err)
-		}
-		return nil, fault.AtItem(row, &record.ValueError{Column: c.name, Value: value, Err: err})
+		return nil, database.BadValue(row, c.name, value, err)
 	}
 	binary.BigEndian.PutUint32(out[len(dst)-4:], uint32(len(out)-len(dst)))
 	return out, nil

@@ -1,11 +1,10 @@
 package postgres
 
 import (
-	"bytes"
 	"context"
+	"fmt"
 	"strconv"
-
-	"github.com/jackc/pgx/v5/pgconn"
+	"strings"
 
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
@@ -15,95 +14,82 @@ import (
 func (s *sorted) Page(ctx context.Context, within database.Range, size database.Size, into record.Batch) (database.Page, error) {
 	where, args := s.where(within)
 	// One row more shows whether the page ends in a tie, and whether it is the last.
-	fetch := once("select "+s.columns+s.from+where+" order by "+commas(s.order)+" limit "+strconv.Itoa(size.Rows+1), args...)
-	b := pageBuilder{sorted: s, size: size, page: database.Page{Batch: into}}
-	err := s.pool.call(ctx, func(c *conn) error {
-		result := c.pg.ExecParams(ctx, fetch.sql, fetch.args, nil, nil, nil)
-		refusal := b.read(result)
+	fetch := once("select "+s.columns+s.rank+s.from+where+" order by "+commas(s.order)+" limit "+strconv.Itoa(size.Rows+1), args...)
+	b := database.PageBuilder{Shape: &s.Shape, Size: size, Page: database.Page{Batch: into}}
+	err := s.fetch(ctx, fetch, &b, b.Next)
+	return b.Page, database.QueryFailed(err)
+}
+
+// fetch passes rows to take, a method of b, until the page is full.
+func (s *sorted) fetch(ctx context.Context, query statement, b *database.PageBuilder, take func([][]byte) error) error {
+	return s.pool.call(ctx, func(c *conn) (refusal error) {
+		result := c.pg.ExecParams(ctx, query.sql, query.args, nil, nil, nil)
+		for i, field := range result.FieldDescriptions() {
+			if i < len(s.fields) && field.DataTypeOID != s.fields[i].DataTypeOID {
+				refusal = database.ErrRetyped(s.Shape.Schema[i])
+			}
+		}
+		for refusal == nil && !b.Page.More && result.NextRow() {
+			refusal = take(result.Values())
+		}
 		if _, err := result.Close(); err != nil {
-			return s.failed(classify(err))
+			return classify(err)
 		}
 		return refusal
 	})
-	return b.page, err
 }
 
-// pageBuilder turns a result into a page.
-type pageBuilder struct {
-	*sorted
-	size database.Size
+var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-	page               database.Page
-	bytes              int
-	previous, identity []byte
+// element spells a value within an array.
+func element(value string) string { return `"` + arrayEscapes.Replace(value) + `"` }
+
+func (s *sorted) Find(ctx context.Context, keys, into record.Batch) (database.Page, error) {
+	args, arrays := s.args, s.keyArrays(keys)
+	var typed, lists, texts []string
+	for i, array := range arrays {
+		// ANY gives the parameter the type of the column, and lets an index serve.
+		placeholder := args.add(array)
+		typed = append(typed, s.order[i]+" = any ("+placeholder+")")
+		lists, texts = append(lists, placeholder), append(texts, s.order[i]+"::text")
+	}
+	if len(arrays) > 1 {
+		typed = append(typed, "("+commas(s.order)+") in (select * from unnest("+commas(lists)+"))")
+	}
+	b := database.PageBuilder{Shape: &s.Shape, Page: database.Page{Batch: into}}
+	selection := "select " + s.columns + s.from + " where "
+	err := s.fetch(ctx, once(selection+strings.Join(typed, " and "), args...), &b, b.Append)
+	if fault.Parse.Has(err) && into.Len() == 0 {
+		// A key is no value of its column's type, such as an enum, and so matches nothing.
+		condition := fmt.Sprintf("(%s) in (select * from unnest(%s::text[]))", commas(texts), strings.Join(lists, "::text[], "))
+		err = s.fetch(ctx, once(selection+condition, args...), &b, b.Append)
+	}
+	return b.Page, database.QueryFailed(err)
 }
 
-func (b *pageBuilder) read(result *pgconn.ResultReader) error {
-	for i, field := range result.FieldDescriptions() {
-		if i < len(b.fields) && field.DataTypeOID != b.fields[i].DataTypeOID {
-			return errRetyped(b.schema[i])
-		}
-	}
-	for row := 0; result.NextRow(); row++ {
-		values := result.Values()
-		if err := b.checkKey(values); err != nil {
-			return err
-		}
-		if b.page.More = row == b.size.Rows || b.bytes >= b.size.Bytes; b.page.More {
-			break
-		}
-		b.append(row, values)
-	}
-	return nil
-}
-
-func (b *pageBuilder) checkKey(values [][]byte) error {
-	for _, column := range b.key {
-		if values[column] == nil {
-			return b.errNullKey()
-		}
-	}
-	b.previous, b.identity = b.identity, b.previous[:0]
-	for _, column := range b.sorted.identity {
-		b.identity = append(append(b.identity, values[column]...), 0)
-	}
-	if !bytes.Equal(b.identity, b.previous) {
-		return nil
-	}
-	tie := make([]string, len(b.key))
-	for i, column := range b.key {
-		tie[i] = string(values[column])
-	}
-	return fault.Fatal.Errorf("two rows have the key (%s) = (%.200s), so paging could miss one; "+
-		"add a column to `key` that tells them apart", b.keyNames(), commas(tie))
-}
-
-func (b *pageBuilder) append(row int, values [][]byte) {
-	for i := range b.page.Batch {
-		column, value, decode := &b.page.Batch[i], values[i], b.decoders[i].decode
-		b.bytes += len(value)
-		switch {
-		case value == nil:
-			column.AppendNull()
-		case decode == nil:
-			column.AppendBuilt(append(column.Buffer(), value...))
-		default:
-			spelled, err := decode(column.Buffer(), value)
-			if err != nil {
-				spelled = append(column.Buffer(), value...)
-				b.refuse(row, &record.ValueError{Column: b.schema[i].Name, Value: string(value), Err: err})
+// keyArrays returns an array for each column of keys, less the keys that no row can have.
+func (s *sorted) keyArrays(keys record.Batch) []string {
+	var scratch []byte
+	impossible := make([]bool, keys.Len())
+	for i, column := range s.Key {
+		encode := columnType{oid: s.fields[column].DataTypeOID, modifier: -1}.encoderOf(s.Shape.Schema[column].Kind).encode
+		for row := range impossible {
+			value, _ := keys[i].At(row)
+			var err error
+			if scratch, err = encode(scratch[:0], value); err != nil {
+				impossible[row] = true
 			}
-			column.AppendBuilt(spelled)
 		}
 	}
-}
-
-// refuse notes the first error of a row.
-func (b *pageBuilder) refuse(row int, err error) {
-	if b.page.Bad == nil {
-		b.page.Bad = map[int]error{}
+	arrays := make([]string, len(keys))
+	for i := range keys {
+		elements := make([]string, 0, len(impossible))
+		for row, skip := range impossible {
+			if value, _ := keys[i].At(row); !skip {
+				elements = append(elements, element(value))
+			}
+		}
+		arrays[i] = "{" + strings.Join(elements, ",") + "}"
 	}
-	if b.page.Bad[row] == nil {
-		b.page.Bad[row] = fault.Parse.Wrap(err)
-	}
+	return arrays
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/millrace/millrace/plugins/sql/internal/database"
+	"github.com/millrace/millrace/plugins/sql/internal/sqltext"
 )
 
 const (
@@ -35,6 +36,10 @@ func Open(url string) (database.Database, error) {
 }
 
 func (d *db) Password() string { return d.password }
+
+func (*db) Syntax() *sqltext.Syntax { return sqltext.Postgres }
+
+func (*db) Concurrent() bool { return true }
 
 // parseURL never quotes the URL: in a malformed one, any part may be the password.
 func parseURL(url string) (*pgconn.Config, int, error) {
@@ -63,6 +68,17 @@ func parseURL(url string) (*pgconn.Config, int, error) {
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	return config, limit, nil
+}
+
+func placeholder(n int) string { return "$" + strconv.Itoa(n) }
+
+// parameters collects the values that a statement binds.
+type parameters []string
+
+// add returns the placeholder of value.
+func (p *parameters) add(value string) string {
+	*p = append(*p, value)
+	return placeholder(len(*p))
 }
 
 // identifier quotes a name.

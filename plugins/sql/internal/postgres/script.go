@@ -2,50 +2,15 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
 
 	"github.com/millrace/millrace/core/fault"
-	"github.com/millrace/millrace/plugins/property"
-	"github.com/millrace/millrace/plugins/sql/internal/database"
+	"github.com/millrace/millrace/plugins/sql/internal/sqltext"
 )
-
-// script implements database.Script.
-type script struct {
-	url        string
-	statements []statement
-}
-
-var (
-	transactionControl = regexp.MustCompile(`(?i)\A\s*(begin|start|commit|end|rollback|abort|prepare\s+transaction)\b`)
-	toSavepoint        = regexp.MustCompile(`(?i)\A\s*rollback\s+(\w+\s+)?to\b`)
-)
-
-func (d *db) Script(templates []property.Template) (database.Script, error) {
-	s := &script{url: d.url}
-	for i, template := range templates {
-		sql, args, err := bindVariables(template)
-		switch {
-		case err != nil:
-		case strings.TrimSpace(sql) == "":
-			err = errors.New("the statement is empty")
-		case transactionControl.MatchString(sql) && !toSavepoint.MatchString(sql):
-			err = errors.New("the statements run in one transaction, and must not begin or end one")
-		}
-		if err != nil {
-			return nil, property.At(err, strconv.Itoa(i))
-		}
-		s.statements = append(s.statements, once(sql, args...))
-	}
-	return s, nil
-}
 
 // Run takes no connection of the pool, since statements may change their session.
-func (s *script) Run(ctx context.Context, done func(index int, outcome string)) error {
-	c, err := connect(ctx, s.url)
+func (d *db) Run(ctx context.Context, statements []sqltext.Statement, done func(index int, outcome string)) error {
+	c, err := connect(ctx, d.url)
 	if err != nil {
 		return err
 	}
@@ -57,13 +22,14 @@ func (s *script) Run(ctx context.Context, done func(index int, outcome string)) 
 	if _, err := c.run(ctx, once("begin")); err != nil {
 		return err
 	}
-	for i, statement := range s.statements {
+	for i, text := range statements {
+		statement := once(text.SQL(placeholder), text.Values()...)
 		tag, err := c.pg.ExecParams(ctx, statement.sql, statement.args, nil, nil, nil).Close()
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case codeOf(err) == syntaxError && len(statement.args) > 0:
-			return fmt.Errorf("statement %d: %w; %s", i+1, classify(err), onlyValues)
+			return fmt.Errorf("statement %d: %w; %s", i+1, classify(err), sqltext.OnlyValues)
 		case err != nil:
 			return fmt.Errorf("statement %d: %w", i+1, classify(err))
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
 
 // endSessionsSQL ends the sessions whose tag starts with $1 and whose epoch is
@@ -65,7 +66,7 @@ func (s sessions) end(ctx context.Context, prefix string, belowEpoch int64) erro
 		case codeOf(err) == insufficientPrivilege:
 			return fmt.Errorf("end an earlier session of the step: %w; give master and slaves one account, or grant pg_signal_backend", err)
 		case err != nil:
-			return fmt.Errorf("end the step's earlier sessions: %w", noRecord(err))
+			return fmt.Errorf("end the step's earlier sessions: %w", database.NoRecord(err))
 		case len(remaining) == 0:
 			return nil
 		case repeats == dying.Limit:

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
 
@@ -24,14 +23,16 @@ type staging struct {
 }
 
 func newStaging(t *table, load database.Load, direct *loader, checkpoints checkpoints) staging {
-	name := t.schema + "." + identifier("millrace_staging_"+load.Step)
+	name := t.schema + "." + identifier(database.StagingName(load.Step, t.name))
 	return staging{table: t, direct: direct, checkpoints: checkpoints, name: name, wanted: load.Atomic}
 }
 
 // exists fails if the table's presence is at odds with what the step has
 // committed, since to go on would lose rows.
 func (s staging) exists(ctx context.Context) (bool, error) {
-	const wayOut = "start over with --new"
+	if s.name == "" { // a user's statement has none
+		return false, nil
+	}
 	// The table is made before the first commit, so it is looked for second.
 	var begun bool
 	var err error
@@ -44,15 +45,8 @@ func (s staging) exists(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	switch exists := isTrue(found[0][0]); {
-	case exists && !s.wanted:
-		return true, fault.Fatal.Errorf("the step was begun with `atomic: true`; put that back, or %s", wayOut)
-	case !exists && begun:
-		return false, fault.Fatal.Errorf("the step has committed records that are not in %s: "+
-			"it was begun without `atomic: true`, or that table was dropped; %s", s.name, wayOut)
-	default:
-		return exists, nil
-	}
+	exists := isTrue(found[0][0])
+	return exists, database.CheckStaging(s.name, s.wanted, exists, begun)
 }
 
 // prepare makes the table if it is wanted and missing.
@@ -74,22 +68,13 @@ func (s staging) prepare(ctx context.Context) error {
 	return nil
 }
 
-// publish moves all rows to the real table in one transaction, so a repeat finds none.
-func (s staging) publish(ctx context.Context) error {
-	if exists, err := s.exists(ctx); err != nil || !exists {
-		return err
-	}
+// move returns the script that moves all rows to the real table, so that a repeat finds none.
+func (s staging) move() string {
 	move := s.direct.into + "select " + commas(s.direct.names()) + " from " + s.name
 	if s.table.Ordered() {
 		move += " order by " + arrival
 	}
-	err := s.table.pool.call(ctx, func(c *conn) error {
-		return classify(c.pg.Exec(ctx, "lock table "+s.name+"; "+move+s.direct.onConflict+"; truncate "+s.name).Close())
-	})
-	if err != nil {
-		return fmt.Errorf("publish the rows of %s: %w", s.name, noRecord(err))
-	}
-	return nil
+	return "lock table " + s.name + "; " + move + s.direct.onConflict + "; truncate " + s.name + ";"
 }
 
 func (s staging) drop() statement { return once("drop table if exists " + s.name) }

@@ -7,9 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
-	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/plugins/property"
 	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
@@ -21,7 +19,8 @@ const tableSQL = `
 		c.relkind in ('r', 'p') and not c.relhasrules and not row_security_active(c.oid),
 		exists (select from pg_trigger where tgrelid = any (tree) and not tgisinternal and tgenabled <> 'D'),
 		exists (select from pg_constraint where conrelid = any (tree) and confrelid = any (tree)),
-		exists (select from pg_trigger where tgrelid = any (tree) and tginitdeferred)
+		exists (select from pg_trigger where tgrelid = any (tree) and tginitdeferred),
+		array_to_string(array(select confrelid from pg_constraint where conrelid = any (tree) and contype = 'f'), ' ')
 	from pg_class c
 	join pg_namespace n on n.oid = c.relnamespace,
 	array_append(array(select relid::oid from pg_partition_tree(c.oid)), c.oid) tree
@@ -60,6 +59,9 @@ type table struct {
 	recursive bool
 	// defers means that it has constraints that wait for the commit.
 	defers bool
+	// oid identifies it, and parents the tables that its foreign keys refer to.
+	oid     string
+	parents []string
 }
 
 type tableColumn struct {
@@ -75,7 +77,7 @@ func (d *db) Table(ctx context.Context, name string) (database.Table, error) {
 	t, err := d.lookUp(ctx, exact, folded)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("look up the table %s: %w", name, noRecord(err))
+		return nil, fmt.Errorf("look up the table %s: %w", name, database.NoRecord(err))
 	case t == nil:
 		return nil, d.errNoTable(ctx, name)
 	}
@@ -92,6 +94,7 @@ func (d *db) lookUp(ctx context.Context, exact, folded string) (*table, error) {
 	t := &table{
 		pool: d.pool, schema: identifier(row[1]),
 		plain: isTrue(row[3]), reacts: isTrue(row[4]), recursive: isTrue(row[5]), defers: isTrue(row[6]),
+		oid: row[0], parents: strings.Fields(row[7]),
 	}
 	t.name = t.schema + "." + identifier(row[2])
 	found, err = d.query(ctx, kept(columnsSQL, row[0]))
@@ -110,14 +113,11 @@ func integer(text string) int64 {
 
 func (d *db) errNoTable(ctx context.Context, name string) error {
 	found, _ := d.query(ctx, once(tableNamesSQL)) // the hint can be done without
-	if len(found) == 0 {
-		return fault.Fatal.Errorf("there is no table %s; create it first", name)
-	}
 	names := make([]string, len(found))
 	for i, row := range found {
 		names[i] = row[0]
 	}
-	return fault.Fatal.Errorf("there is no table %s; %s", name, suggest.Hint(name, names))
+	return database.ErrNoTable(name, names)
 }
 
 const namePart = `("(?:[^"\x00]|"")+"|[^".\x00]+)`

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/plugins/property"
@@ -22,12 +23,13 @@ type target struct {
 	// itself. That finds the keys it holds and the foreign keys that are broken
 	// while their records can still be skipped.
 	rehearsal *loader
+	// own, unless nil, takes the place of both.
+	own *own
+
+	joined []*target
 }
 
 func (t *table) Target(ctx context.Context, load database.Load) (database.Target, error) {
-	if len(load.Columns) == 0 {
-		return nil, property.Errorf("columns", "the records have no columns to write")
-	}
 	if load.Atomic && !t.plain && len(load.Key) > 0 {
 		return nil, property.Errorf("atomic", "an atomic upsert needs a table without rules or row security")
 	}
@@ -55,18 +57,38 @@ func (t *table) check(ctx context.Context, l *loader) error {
 	case codeOf(err) == generatedAlways:
 		return property.At(err, "columns")
 	}
-	return fmt.Errorf("write to %s: %w", t.name, noRecord(err))
+	return fmt.Errorf("write to %s: %w", t.name, database.NoRecord(err))
 }
+
+func (t *target) Lead(others []database.Target) {
+	t.joined = nil
+	for _, other := range others {
+		joined, _ := other.(*target)
+		joined.staging.checkpoints, t.defers = t.checkpoints, t.defers || joined.defers
+		t.joined = append(t.joined, joined)
+	}
+	for _, child := range t.members() {
+		for _, parent := range t.members() {
+			if parent.staging.wanted && slices.Contains(child.parents, parent.oid) {
+				child.rehearsal = nil // the rows that it refers to are not there yet
+			}
+		}
+	}
+}
+
+func (t *target) members() []*target { return append([]*target{t}, t.joined...) }
 
 func (t *target) Claim(ctx context.Context, owner artifact.Owner) (artifact.Claim, error) {
 	if err := t.sessions.endBefore(ctx, owner); err != nil {
 		return artifact.Claim{}, err
 	}
 	claim, err := t.checkpoints.claim(ctx, owner)
-	if err == nil {
-		err = t.staging.prepare(ctx)
+	for _, member := range t.members() {
+		if err == nil {
+			err = member.staging.prepare(ctx)
+		}
 	}
-	return claim, noRecord(err)
+	return claim, database.NoRecord(err)
 }
 
 func (t *target) Evict(ctx context.Context, owner artifact.Owner) error {
@@ -74,25 +96,47 @@ func (t *target) Evict(ctx context.Context, owner artifact.Owner) error {
 }
 
 func (t *target) Publish(ctx context.Context) error {
-	if !t.staging.wanted {
+	var script string
+	for _, member := range t.members() {
+		if !member.staging.wanted {
+			continue
+		}
+		exists, err := member.staging.exists(ctx)
+		if err != nil {
+			return err
+		}
+		if exists {
+			script += member.staging.move()
+		}
+	}
+	if script == "" {
 		return nil
 	}
 	// The lanes are done, so a session that remains is a stray that would block us.
 	if err := t.sessions.endAll(ctx); err != nil {
 		return err
 	}
-	return t.staging.publish(ctx)
+	if err := t.pool.call(ctx, func(c *conn) error { return classify(c.pg.Exec(ctx, script).Close()) }); err != nil {
+		return fmt.Errorf("publish the staged rows: %w", database.NoRecord(err))
+	}
+	return nil
 }
 
 func (t *target) Forget(ctx context.Context) error {
 	if err := t.sessions.endAll(ctx); err != nil {
 		return err
 	}
-	_, err := t.pool.query(ctx, t.staging.drop(), t.checkpoints.forget())
+	var statements []statement
+	for _, member := range t.members() {
+		if member.own == nil {
+			statements = append(statements, member.staging.drop())
+		}
+	}
+	_, err := t.pool.query(ctx, append(statements, t.checkpoints.forget())...)
 	if err == nil || codeOf(err) == undefinedTable { // no lane was ever claimed
 		return nil
 	}
-	return fmt.Errorf("delete the step's checkpoints: %w", noRecord(err))
+	return fmt.Errorf("delete the step's checkpoints: %w", database.NoRecord(err))
 }
 
 // createOnce runs statements that make a table, unless another session has made

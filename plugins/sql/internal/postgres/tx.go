@@ -11,11 +11,12 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
 
 var copyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// tx implements artifact.Tx. It begins on the server with its first write and
+// tx implements database.Tx. It begins on the server with its first write and
 // commits with its checkpoint, so a chunk costs two round trips.
 type tx struct {
 	*target
@@ -25,7 +26,7 @@ type tx struct {
 	written bool
 }
 
-func (t *target) Begin(ctx context.Context, options artifact.TxOptions) (artifact.Tx, error) {
+func (t *target) Begin(ctx context.Context, options artifact.TxOptions) (database.Tx, error) {
 	c, err := t.pool.forTransaction(ctx, options.Impatient)
 	if err != nil {
 		return nil, err
@@ -71,21 +72,61 @@ func (t *tx) undo(ctx context.Context) error {
 	return fault.Interrupted.Wrap(classify(err))
 }
 
-func (t *tx) Write(ctx context.Context, batch record.Batch) error {
-	if batch.Len() == 0 {
+// close keeps what was done since opening, where that could not be sent along.
+func (t *tx) close(ctx context.Context) error {
+	if !t.written {
 		return nil
 	}
-	if t.rehearsal != nil {
-		if err := t.load(ctx, t.rehearsal, batch, nil); err != nil {
+	if _, err := t.conn.run(ctx, t.closing()...); err != nil {
+		return t.undoAfter(ctx, err)
+	}
+	return nil
+}
+
+func (t *tx) WriteAll(ctx context.Context, shares []database.Share) (failed int, err error) {
+	if len(shares) <= 1 {
+		return t.writeEach(ctx, shares)
+	}
+	written := t.written
+	if _, err = t.conn.run(ctx, t.opening()...); err == nil {
+		t.written = true
+		failed, err = t.writeEach(ctx, shares)
+	}
+	if t.written = written; err != nil {
+		return failed, t.undoAfter(ctx, err)
+	}
+	err = t.close(ctx)
+	t.written = written || err == nil
+	return 0, err
+}
+
+func (t *tx) writeEach(ctx context.Context, shares []database.Share) (failed int, err error) {
+	for i, share := range shares {
+		if share.Batch.Len() == 0 {
+			continue
+		}
+		to, _ := share.Target.(*target)
+		if err := t.write(ctx, to, share.Batch); err != nil {
+			return i, err
+		}
+		t.written = true
+	}
+	return 0, nil
+}
+
+func (t *tx) write(ctx context.Context, to *target, batch record.Batch) error {
+	if to.own != nil {
+		return t.contended(t.runOwn(ctx, to.own, batch))
+	}
+	if to.rehearsal != nil {
+		if err := t.load(ctx, to.rehearsal, batch, nil); err != nil {
 			return err
 		}
 		if err := t.undo(ctx); err != nil {
 			return err
 		}
 	}
-	err := t.load(ctx, t.loader, batch, t.closing())
-	t.written = t.written || err == nil
-	return err
+	return t.load(ctx, to.loader, batch, t.closing())
 }
 
 // load sends opening, the batch and closing in one round trip, or changes nothing.
@@ -129,8 +170,7 @@ func (t *tx) copy(ctx context.Context, l *loader, batch record.Batch, closing []
 
 // insert sends the batch as statements of so many rows each.
 func (t *tx) insert(ctx context.Context, l *loader, batch record.Batch, rows int, closing []statement) error {
-	statements := t.opening()
-	first := len(statements)
+	var statements []statement
 	for start := 0; start < batch.Len(); start += rows {
 		s, err := l.insert(batch, start, start+rows)
 		if err != nil {
@@ -138,11 +178,23 @@ func (t *tx) insert(ctx context.Context, l *loader, batch record.Batch, rows int
 		}
 		statements = append(statements, s)
 	}
-	results, err := t.conn.run(ctx, append(statements, closing...)...)
+	if rows == 1 {
+		return t.runEach(ctx, statements, closing)
+	}
+	if _, err := t.conn.run(ctx, slices.Concat(t.opening(), statements, closing)...); err != nil {
+		return t.undoAfter(ctx, err)
+	}
+	return nil
+}
+
+// runEach sends opening, one statement for each record, and closing.
+func (t *tx) runEach(ctx context.Context, statements, closing []statement) error {
+	opening := t.opening()
+	results, err := t.conn.run(ctx, slices.Concat(opening, statements, closing)...)
 	if err == nil {
 		return nil
 	}
-	if row := len(results) - first; rows == 1 && row >= 0 && row < batch.Len() {
+	if row := len(results) - len(opening); row >= 0 && row < len(statements) {
 		err = fault.AtItem(row, err)
 	}
 	return t.undoAfter(ctx, err)
@@ -176,7 +228,7 @@ func (t *tx) Commit(ctx context.Context, commit artifact.Commit) error {
 	statements = append(statements, t.checkpoints.advance(t.options.Owner, commit), kept("commit"))
 	results, err := t.conn.run(ctx, statements...)
 	if len(results) == advance && codeOf(err) == divisionByZero {
-		err = fault.Interrupted.Errorf("the lane has another owner, or no longer stands at record %d", commit.From)
+		err = database.ErrFenced(commit)
 	}
 	_ = t.Rollback(ctx) // ends what a failure left open, if need be by closing the connection
 	return t.contended(err)
