@@ -7,11 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/millrace/millrace/core/job"
+	"github.com/millrace/millrace/internal/wire"
 )
 
 // Execution implements [job.Executions].
@@ -25,29 +25,17 @@ func (s *Store) Execution(ctx context.Context, id int64) (job.Execution, error) 
 
 // Latest implements [job.Executions].
 func (s *Store) Latest(ctx context.Context, name, identity string) (job.Execution, error) {
-	return first(s.executions(ctx, `i.id = (select id from millrace_instance where job = $1 and identity = $2 order by serial desc limit 1)
+	e, err := first(s.executions(ctx, `e.instance = (select id from millrace_instance where job = $1 and identity = $2 order by serial desc limit 1)
 		order by e.attempt desc limit 1`, name, identity))
-}
-
-// List implements [job.Executions].
-func (s *Store) List(ctx context.Context, query job.Query) ([]job.Execution, error) {
-	if query.Limit <= 0 {
-		query.Limit = math.MaxInt
+	if err != nil && !errors.Is(err, job.ErrNotFound) {
+		return e, err
 	}
-	where, args := "true", []any{query.Limit}
-	narrow := func(wanted bool, column string, value any) {
-		if wanted {
-			args = append(args, value)
-			where += fmt.Sprintf(" and %s = $%d", column, len(args))
-		}
+	// The mark is read second, so that a purge in between cannot hide the instance.
+	marks, markErr := marksAfter(ctx, s.db, name, identity, e.Serial)
+	if len(marks) > 0 || markErr != nil {
+		return first(marks, s.dialect.classify(markErr))
 	}
-	narrow(query.Job != "", "i.job", query.Job)
-	narrow(query.Status != "", "e.status", string(query.Status))
-	narrow(query.Instance != 0, "e.instance", query.Instance)
-	if query.Running {
-		where += " and e.ended is null"
-	}
-	return s.executions(ctx, where+" order by e.id desc limit $1", args...)
+	return e, err
 }
 
 func first(all []job.Execution, err error) (job.Execution, error) {
@@ -61,21 +49,25 @@ func (s *Store) executions(ctx context.Context, where string, args ...any) ([]jo
 	all, err := collect(ctx, s.db, scanExecution, `select e.id, e.instance, i.serial, e.attempt,
 			(select id from millrace_execution where instance = i.id order by attempt desc limit 1),
 			e.round, i.job, i.identity, e.parameters, e.file, e.dir, e.status, e.reason_code, e.reason_text, e.exit_status, e.restart_at,
-			e.host, e.pid, e.token, e.started, e.renewed, e.ended, `+s.dialect.now+`
+			e.host, e.pid, e.token, e.controller, e.launched_by, e.plan, e.raised, e.started, e.renewed, e.ended, `+s.dialect.now+`
 		from millrace_execution e join millrace_instance i on i.id = e.instance where `+where, args...)
-	for i := 0; i < len(all) && err == nil; i++ {
-		all[i].Steps, err = s.stepsUpTo(ctx, all[i])
+	if len(all) > 0 && err == nil {
+		err = s.addSteps(ctx, all)
 	}
 	return all, s.dialect.classify(err)
 }
 
 func scanExecution(rows *sql.Rows, e *job.Execution) error {
 	var parameters string
+	var raised []byte
 	var started, renewed, now int64
 	var ended sql.NullInt64
 	err := rows.Scan(&e.ID, &e.Instance, &e.Serial, &e.Attempt, &e.Newest,
 		&e.Round, &e.Name, &e.Identity, &parameters, &e.File, &e.Dir, &e.Status, &e.ReasonCode, &e.ReasonText, &e.ExitStatus, &e.RestartAt,
-		&e.Owner.Host, &e.Owner.PID, &e.Owner.Token, &started, &renewed, &ended, &now)
+		&e.Owner.Host, &e.Owner.PID, &e.Owner.Token, &e.Launcher.Controller, &e.Launcher.By, &e.Launcher.Plan, &raised, &started, &renewed, &ended, &now)
+	if err == nil && raised != nil {
+		err = wire.Unmarshal(raised, &e.Raised)
+	}
 	if err != nil {
 		return err
 	}
@@ -86,13 +78,28 @@ func scanExecution(rows *sql.Rows, e *job.Execution) error {
 	return json.Unmarshal([]byte(parameters), &e.Parameters)
 }
 
-func (s *Store) stepsUpTo(ctx context.Context, e job.Execution) ([]job.StepExecution, error) {
-	steps, err := collect(ctx, s.db, scanRecord[job.StepExecution], `select record from (
-			select s.record, row_number() over (partition by s.name order by e.attempt desc, s.sequence desc) as age
-			from millrace_execution e join millrace_step_execution s on s.execution = e.id
-			where e.instance = $1 and e.attempt <= $2
-		) as steps where age = 1`, e.Instance, e.Attempt)
-	return seenFrom(e, steps), err
+// addSteps fills in the Steps of all executions, with one query.
+func (s *Store) addSteps(ctx context.Context, all []job.Execution) error {
+	ids, steps := make([]int64, len(all)), map[int64][]job.StepExecution{}
+	for i, e := range all {
+		ids[i] = e.ID
+	}
+	_, err := collect(ctx, s.db, func(rows *sql.Rows, step *job.StepExecution) error {
+		var id int64
+		err := scanRecordAfter(rows, step, &id)
+		steps[id] = append(steps[id], *step)
+		return err
+	}, `select id, record from (
+			select upto.id, s.record, row_number() over (partition by upto.id, s.name order by e.attempt desc, s.sequence desc) as age
+			from millrace_execution upto
+			join millrace_execution e on e.instance = upto.instance and e.attempt <= upto.attempt
+			join millrace_step_execution s on s.execution = e.id
+			where upto.id `+s.dialect.inList+`
+		) as steps where age = 1`, list(ids))
+	for i, e := range all {
+		all[i].Steps = seenFrom(e, steps[e.ID])
+	}
+	return err
 }
 
 // seenFrom sorts steps, and gives those that count as running the status that follows from e's.
@@ -103,64 +110,80 @@ func seenFrom(e job.Execution, steps []job.StepExecution) []job.StepExecution {
 		case step.Execution == e.ID && e.Status.Running():
 			steps[i].Status = e.Status
 		default: // its master died, and could not record its end
-			steps[i].Status, steps[i].ExitStatus = job.Failed, string(job.Failed)
+			steps[i].Status, steps[i].ExitStatus, steps[i].Waiting = job.Failed, string(job.Failed), ""
 		}
 	}
 	slices.SortFunc(steps, func(a, b job.StepExecution) int { return cmp.Compare(a.ID(), b.ID()) })
 	return steps
 }
 
-// StepExecutions implements [job.Executions].
-func (s *Store) StepExecutions(ctx context.Context, execution int64) ([]job.StepExecution, error) {
-	e, err := s.Execution(ctx, execution)
-	if err != nil {
-		return nil, err
-	}
-	steps, err := collect(ctx, s.db, scanRecord[job.StepExecution], "select record from millrace_step_execution where execution = $1", execution)
-	return seenFrom(e, steps), s.dialect.classify(err)
-}
-
-// Instances implements [job.Executions].
-func (s *Store) Instances(ctx context.Context, name string, offset, limit int) ([]job.Instance, error) {
-	instances, err := collect(ctx, s.db, func(rows *sql.Rows, i *job.Instance) error { return rows.Scan(&i.ID, &i.Job) },
-		"select id, job from millrace_instance where job = $1 order by id desc limit $2 offset $3", name, limit, offset)
-	return instances, s.dialect.classify(err)
-}
-
-// Jobs implements [job.Executions].
-func (s *Store) Jobs(ctx context.Context) ([]job.Tally, error) {
-	jobs, err := collect(ctx, s.db, func(rows *sql.Rows, t *job.Tally) error { return rows.Scan(&t.Job, &t.Instances) },
-		"select job, count(*) from millrace_instance group by job")
-	slices.SortFunc(jobs, func(a, b job.Tally) int { return cmp.Compare(a.Job, b.Job) })
-	return jobs, s.dialect.classify(err)
-}
-
 // Launch implements [job.Executions].
-func (s *Store) Launch(ctx context.Context, e job.Execution) (id int64, err error) {
+func (s *Store) Launch(ctx context.Context, e job.Launch) (id int64, err error) {
 	parameters, err := json.Marshal(e.Parameters)
 	if err != nil {
 		return 0, err
 	}
-	err = s.transact(ctx, func(tx *sql.Tx) (err error) {
-		if e.Instance != 0 {
-			err = takeAttempt(ctx, tx, e.Instance, e.Attempt)
-		} else {
-			err = tx.QueryRowContext(ctx, `insert into millrace_instance (job, identity, serial, attempt) values ($1, $2, $3, $4)
-				on conflict do nothing returning id`, e.Name, e.Identity, e.Serial, e.Attempt).Scan(&e.Instance)
-		}
-		if errors.Is(err, sql.ErrNoRows) {
-			return job.ErrConflict
+	raised, err := wire.Marshal(e.Raised)
+	if err != nil {
+		return 0, err
+	}
+	err = s.transact(ctx, func(tx *sql.Tx) error {
+		instance, err := takeInstance(ctx, tx, e.Execution)
+		if err == nil && e.MaxConcurrent > 0 {
+			err = checkRoom(ctx, tx, e)
 		}
 		if err != nil {
 			return err
 		}
-		return tx.QueryRowContext(ctx, `insert into millrace_execution
-			(instance, attempt, round, parameters, file, dir, status, host, pid, token, restart_at, started, renewed)
-			values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, `+s.dialect.now+`, `+s.dialect.now+`) returning id`,
-			e.Instance, e.Attempt, e.Round, string(parameters), storable(e.File), storable(e.Dir), string(job.Started),
-			e.Owner.Host, e.Owner.PID, e.Owner.Token, e.RestartAt).Scan(&id)
+		w := &writer{tx: tx}
+		w.err = tx.QueryRowContext(ctx, `insert into millrace_execution
+			(instance, job, attempt, round, parameters, file, dir, status, host, pid, token, restart_at, controller, launched_by, plan, raised, started, renewed)
+			values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, `+s.dialect.now+`, `+s.dialect.now+`) returning id`,
+			instance, e.Name, e.Attempt, e.Round, string(parameters), storable(e.File), storable(e.Dir), string(job.Started),
+			e.Owner.Host, e.Owner.PID, e.Owner.Token, e.RestartAt,
+			storable(e.Launcher.Controller), storable(e.Launcher.By), storable(e.Launcher.Plan), raised).Scan(&id)
+		w.upsert(ctx, "millrace_outline", "execution", "", []row{{[]any{id}, e.Outline}})
+		return w.err
 	})
 	return id, err
+}
+
+// lockJob adds to a job's number of instances. Until tx ends, no other launch or
+// purge of the job gets past this call.
+func lockJob(ctx context.Context, tx *sql.Tx, name string, instances int64) error {
+	return change(ctx, tx, nil, `insert into millrace_job (name, instances) values ($1, $2)
+		on conflict (name) do update set instances = millrace_job.instances + excluded.instances`, name, instances)
+}
+
+// takeInstance locks e's job and takes its attempt, in a new instance if it has none.
+func takeInstance(ctx context.Context, tx *sql.Tx, e job.Execution) (instance int64, err error) {
+	if e.Instance != 0 {
+		if err := lockJob(ctx, tx, e.Name, 0); err != nil {
+			return 0, err
+		}
+		return e.Instance, takeAttempt(ctx, tx, e.Instance, e.Attempt)
+	}
+	if err := lockJob(ctx, tx, e.Name, 1); err != nil {
+		return 0, err
+	}
+	if marks, err := marksAfter(ctx, tx, e.Name, e.Identity, e.Serial-1); len(marks) > 0 || err != nil {
+		return 0, cmp.Or(err, job.ErrConflict)
+	}
+	err = tx.QueryRowContext(ctx, `insert into millrace_instance (job, identity, serial, attempt) values ($1, $2, $3, $4)
+		on conflict do nothing returning id`, e.Name, e.Identity, e.Serial, e.Attempt).Scan(&instance)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = job.ErrConflict
+	}
+	return instance, err
+}
+
+func checkRoom(ctx context.Context, tx *sql.Tx, e job.Launch) error {
+	var running int
+	err := tx.QueryRowContext(ctx, "select count(*) from millrace_execution where ended is null and "+unindexed("job")+" = $1", e.Name).Scan(&running)
+	if err == nil && running >= e.MaxConcurrent {
+		return job.ErrFull
+	}
+	return err
 }
 
 func takeAttempt(ctx context.Context, tx *sql.Tx, instance, attempt int64) error {
@@ -190,7 +213,25 @@ func (s *Store) Poll(ctx context.Context, id int64, renew bool) (status job.Stat
 // RequestStop implements [job.Executions].
 func (s *Store) RequestStop(ctx context.Context, id int64) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
-		return change(ctx, tx, nil, "update millrace_execution set status = $1 where id = $2 and status = $3", string(job.Stopping), id, string(job.Started))
+		return change(ctx, tx, nil, "update millrace_execution set status = $1 where id = $2 and ended is null", string(job.Stopping), id)
+	})
+}
+
+// Shift implements [job.Executions].
+func (s *Store) Shift(ctx context.Context, id int64, from, to job.Status) error {
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		return change(ctx, tx, job.ErrConflict, "update millrace_execution set status = $1 where id = $2 and status = $3 and ended is null", string(to), id, string(from))
+	})
+}
+
+// Raise implements [job.Executions].
+func (s *Store) Raise(ctx context.Context, id int64, raised []job.Raised) error {
+	record, err := wire.Marshal(raised)
+	if err != nil {
+		return err
+	}
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		return change(ctx, tx, job.ErrNotOwner, "update millrace_execution set raised = $1 where id = $2 and ended is null", record, id)
 	})
 }
 
@@ -220,6 +261,8 @@ func (s *Store) Abandon(ctx context.Context, e job.Execution) error {
 		if err := takeAttempt(ctx, tx, e.Instance, e.Attempt+1); err != nil {
 			return err
 		}
-		return change(ctx, tx, job.ErrConflict, "update millrace_execution set status = $1 where id = $2 and ended is not null", string(job.Abandoned), e.ID)
+		outcome := e.AbandonedOutcome()
+		return change(ctx, tx, job.ErrConflict, "update millrace_execution set status = $1, reason_code = $2, reason_text = $3 where id = $4 and ended is not null",
+			string(outcome.Status), outcome.ReasonCode, outcome.ReasonText, e.ID)
 	})
 }

@@ -33,7 +33,7 @@ func TestLaunchTakesEachSerialAndAttemptOnce(t *testing.T) {
 		first := launch(t, s, proposal("bill", "monday", 1))
 		second := launch(t, s, successor(first))
 		for _, taken := range []job.Execution{proposal("bill", "monday", 1), successor(first)} {
-			_, err := s.Launch(t.Context(), taken)
+			_, err := s.Launch(t.Context(), job.Launch{Execution: taken})
 			is(t, err, job.ErrConflict)
 		}
 		equal(t, "rising IDs", second.ID > first.ID, true)
@@ -208,7 +208,7 @@ func TestAbandonBarsLaterAttempts(t *testing.T) {
 
 		is(t, s.Abandon(ctx, second), nil)
 		equal(t, "status", read(t, s, second.ID).Status, job.Abandoned)
-		_, err := s.Launch(ctx, successor(second))
+		_, err := s.Launch(ctx, job.Launch{Execution: successor(second)})
 		is(t, err, job.ErrConflict)
 	})
 }

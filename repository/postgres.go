@@ -32,6 +32,8 @@ func openPostgres(url string) (*Store, error) {
 		name:   goose.DialectPostgres,
 		folder: "postgres",
 		now:    "(extract(epoch from clock_timestamp()) * 1000)::bigint",
+		inList: "= any (translate($1, '[]', '{}')::bigint[])",
+		rank:   "e.id + 0",
 		// A master that freezes in a transaction must not block its successor.
 		begin:    "set local idle_in_transaction_session_timeout = '8s'; set local synchronous_commit = on",
 		lock:     func(ctx context.Context) (func(), error) { return lockPostgres(ctx, db) },

@@ -33,6 +33,10 @@ type dialect struct {
 	folder string
 	// now is an expression for the time in milliseconds.
 	now string
+	// inList tests whether a number is in $1, which is a [list].
+	inList string
+	// rank is e.id as the indexes on job and status have it.
+	rank string
 	// begin, unless empty, starts each transaction.
 	begin string
 	// lock keeps other processes from migrating until unlock is called.
@@ -154,6 +158,12 @@ func collect[T any](ctx context.Context, q querier, scan func(*sql.Rows, *T) err
 	}
 	return all, rows.Err()
 }
+
+// list returns numbers as one argument, so that a statement is the same for any count of them.
+func list(numbers []int64) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ",") }
+
+// unindexed returns a text column in a form for which no planner takes an index.
+func unindexed(column string) string { return column + " || ''" }
 
 // storable returns text as a text column takes it. A reason may quote any bytes.
 func storable(text string) string {

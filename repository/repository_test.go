@@ -63,12 +63,12 @@ func proposal(name, identity string, serial int64) job.Execution {
 }
 
 func successor(e job.Execution) job.Execution {
-	return job.Execution{Instance: e.Instance, Attempt: e.Attempt + 1}
+	return job.Execution{Instance: e.Instance, Attempt: e.Attempt + 1, Call: e.Call}
 }
 
 func launch(t *testing.T, s *Store, e job.Execution) job.Execution {
 	t.Helper()
-	id, err := s.Launch(t.Context(), e)
+	id, err := s.Launch(t.Context(), job.Launch{Execution: e})
 	is(t, err, nil)
 	return read(t, s, id)
 }
@@ -111,7 +111,7 @@ func TestSimultaneousFirstOpensAgreeOnOneLaunch(t *testing.T) {
 				return err
 			}
 			defer s.Close()
-			_, err = s.Launch(t.Context(), proposal("bill", "monday", 1))
+			_, err = s.Launch(t.Context(), job.Launch{Execution: proposal("bill", "monday", 1)})
 			return err
 		}), 1)
 	})
@@ -127,7 +127,7 @@ func TestOneOfSimultaneousRestartsAndAbandonsWins(t *testing.T) {
 			if i%4 == 0 {
 				return s.Abandon(t.Context(), e)
 			}
-			_, err := s.Launch(t.Context(), successor(e))
+			_, err := s.Launch(t.Context(), job.Launch{Execution: successor(e)})
 			return err
 		}), 1)
 	})

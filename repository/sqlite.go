@@ -45,6 +45,8 @@ func openSQLite(path string) (*Store, error) {
 		name:     goose.DialectSQLite3,
 		folder:   "sqlite",
 		now:      "cast(unixepoch('subsec') * 1000 as integer)",
+		inList:   "in (select value from json_each($1))",
+		rank:     "e.id",
 		lock:     func(ctx context.Context) (func(), error) { return lockSQLite(ctx, db, path) },
 		classify: classifySQLite,
 	}}, nil

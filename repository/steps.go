@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -13,9 +14,12 @@ import (
 	"github.com/millrace/millrace/internal/wire"
 )
 
-func scanRecord[T any](rows *sql.Rows, into *T) error {
+func scanRecord[T any](rows *sql.Rows, into *T) error { return scanRecordAfter(rows, into) }
+
+// scanRecordAfter scans a row whose last column is a record.
+func scanRecordAfter[T any](rows *sql.Rows, into *T, columns ...any) error {
 	var record sql.RawBytes
-	if err := rows.Scan(&record); err != nil {
+	if err := rows.Scan(append(columns, &record)...); err != nil {
 		return err
 	}
 	return wire.Unmarshal(record, into)
@@ -23,20 +27,7 @@ func scanRecord[T any](rows *sql.Rows, into *T) error {
 
 // Step implements [job.Steps].
 func (s *Store) Step(ctx context.Context, instance int64, name string) (job.StepState, []job.Lane, error) {
-	states, err := collect(ctx, s.db, scanRecord[job.StepState],
-		"select record from millrace_step where instance = $1 and name = $2 order by round desc limit 1", instance, name)
-	if len(states) == 0 {
-		return job.StepState{}, nil, s.dialect.classify(err)
-	}
-	lanes, err := collect(ctx, s.db, scanRecord[job.Lane], "select record from millrace_lane where step = $1 order by lane", states[0].Key)
-	return states[0], lanes, s.dialect.classify(err)
-}
-
-// Runs implements [job.Steps].
-func (s *Store) Runs(ctx context.Context, instance int64, name string) ([]job.Run, error) {
-	runs, err := collect(ctx, s.db, scanRecord[job.Run], `select r.record from millrace_step s join millrace_run r on r.step = s.key
-		where s.instance = $1 and s.name = $2 order by s.round, r.lane, r.execution, r.number`, instance, name)
-	return runs, s.dialect.classify(err)
+	return s.Lanes(ctx, job.LaneQuery{Instance: instance, Step: name})
 }
 
 // Rejects implements [job.Steps].
@@ -82,7 +73,8 @@ func (s *Store) Apply(ctx context.Context, execution int64, c job.Changes) error
 			return w.err
 		}
 		w.upsert(ctx, "millrace_step", "key", ", instance, name, round", []row{{[]any{key, c.Instance, c.State.Name, c.State.Round}, &c.State}})
-		w.upsert(ctx, "millrace_lane", "step, lane", "", rowsOf(c.Lanes, func(l *job.Lane) []any { return []any{key, l.Partition.Index} }))
+		w.upsert(ctx, "millrace_lane", "step, lane", ", status, rejects",
+			rowsOf(c.Lanes, func(l *job.Lane) []any { return []any{key, l.Partition.Index, string(l.Status), l.HasRejects()} }))
 		w.upsert(ctx, "millrace_run", "step, lane, execution, number", "",
 			rowsOf(lastOfEach(c.Runs), func(r *job.Run) []any { return []any{key, r.Lane, r.Execution, r.Number} }))
 		for _, r := range c.Rejects {
@@ -139,13 +131,17 @@ const rowsPerStatement = 32
 
 // upsert stores rows whose columns are those of key, then others.
 func (w *writer) upsert(ctx context.Context, table, key, others string, rows []row) {
+	var sets []string
+	for _, column := range strings.Split(others+", record", ", ")[1:] {
+		sets = append(sets, column+" = excluded."+column)
+	}
 	for batch := range slices.Chunk(rows, rowsPerStatement) {
 		var tuples []string
 		var args []any
 		for _, r := range batch {
 			record, err := wire.Marshal(r.record)
 			if err != nil {
-				w.err = err
+				w.err = cmp.Or(w.err, err)
 				return
 			}
 			var marks []string
@@ -155,7 +151,7 @@ func (w *writer) upsert(ctx context.Context, table, key, others string, rows []r
 			}
 			tuples = append(tuples, "("+strings.Join(marks, ",")+")")
 		}
-		w.exec(ctx, fmt.Sprintf("insert into %s (%s%s, record) values %s on conflict (%[2]s) do update set record = excluded.record",
-			table, key, others, strings.Join(tuples, ",")), args...)
+		w.exec(ctx, fmt.Sprintf("insert into %s (%s%s, record) values %s on conflict (%[2]s) do update set %[5]s",
+			table, key, others, strings.Join(tuples, ","), strings.Join(sets, ", ")), args...)
 	}
 }

@@ -113,7 +113,7 @@ func TestManyLanesAndRunsComeBackInOrder(t *testing.T) {
 		want := snapshotOf(second)
 		want.Runs = first.Runs
 		for i := range 2*rowsPerStatement + 1 {
-			lane, start := job.Lane{Partition: chunk.Partition{Index: i}}, job.Run{Lane: i, Execution: e.ID, Number: 1}
+			lane, start := job.Lane{Partition: chunk.Partition{Index: i}}, job.Run{Round: 1, Lane: i, Execution: e.ID, Number: 1}
 			end := start
 			end.Outcome = failed
 			second.Lanes, second.Runs = append([]job.Lane{lane}, second.Lanes...), append(second.Runs, start, end)

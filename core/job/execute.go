@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -26,12 +27,15 @@ func (o *Operator) launch(ctx context.Context, job Job, next func() (Execution, 
 		if err != nil {
 			return Execution{}, err
 		}
-		e.Call, e.Owner = job.Call, owner
+		e.Call, e.Owner, e.Launcher = job.Call, owner, o.Launcher
 		restartAt := e.RestartAt
 		if job.Rules == JSR352 { // there it holds for one restart only
 			e.RestartAt = ""
 		}
-		id, err := o.Repository.Launch(ctx, e)
+		id, err := o.Repository.Launch(ctx, Launch{e, job.Flow.Outline(), job.MaxConcurrent})
+		if errors.Is(err, ErrFull) {
+			err = cmp.Or(o.makeRoom(ctx, job), ErrConflict)
+		}
 		if errors.Is(err, ErrConflict) {
 			continue
 		}
@@ -42,13 +46,30 @@ func (o *Operator) launch(ctx context.Context, job Job, next func() (Execution, 
 	}
 }
 
+// makeRoom returns nil once a place of the job has come free, if need be by
+// ending an execution whose owner is gone, and refuses if all owners live.
+func (o *Operator) makeRoom(ctx context.Context, job Job) error {
+	running, err := o.Repository.List(ctx, Query{Job: job.Name, Running: true})
+	if err != nil || len(running) < job.MaxConcurrent {
+		return err
+	}
+	for _, e := range running {
+		if e, err = o.resolve(ctx, e); err != nil || !e.Status.Running() {
+			return err
+		}
+	}
+	oldest := running[len(running)-1]
+	return &RefusedError{oldest, RefusedTooManyRuns, fmt.Sprintf("job %s has max-concurrent %d, and no place is free; "+
+		"wait for one of its executions to end, such as %d in %s", job.Name, job.MaxConcurrent, oldest.ID, oldest.Owner)}
+}
+
 // admit checks that job can continue the instance of next.
 func (o *Operator) admit(ctx context.Context, next Execution, job Job) error {
 	if next.Name != job.Name {
 		return &ChangedError{fmt.Errorf("the instance is one of job %s, and the file now holds job %s", next.Name, job.Name)}
 	}
 	if job.NotRestartable && next.Round == 0 {
-		return &RefusedError{next, fmt.Sprintf("job %s is not restartable; to start over, run it with --new", job.Name)}
+		return &RefusedError{next, RefusedNotRestartable, fmt.Sprintf("job %s is not restartable; to start over, run it with --new", job.Name)}
 	}
 	if _, kept := job.Flow.find(next.RestartAt); !kept && next.RestartAt != "" && next.Round == 0 {
 		return &ChangedError{fmt.Errorf("the job is to restart at %s, and no longer has it; restore that name, or start over with --new", next.RestartAt)}
@@ -109,7 +130,7 @@ func (w *walk) perform(ctx context.Context, restartAt string) Outcome {
 	own := artifact.NewContext(artifact.State{Name: job.Name, ID: e.ID, Instance: e.Instance, Properties: job.Properties.Public, Status: string(Started)}, job.Properties.Secret)
 	ctx = artifact.WithJob(ctx, own)
 	if e.Round > 0 {
-		return OutcomeOf(w.rerun(ctx))
+		return w.outcomeOf(ending(ctx, w.rerun(ctx)))
 	}
 	var end passage
 	err := WithHooks(ctx, job.Listeners, func(listeners artifact.Hooks) error {
@@ -121,7 +142,7 @@ func (w *walk) perform(ctx context.Context, restartAt string) Outcome {
 			return end.err
 		})
 	})
-	outcome := OutcomeOf(err)
+	outcome := w.outcomeOf(ending(ctx, err))
 	switch outcome.ExitStatus = job.Rules.exitStatus(own.State().ExitStatus, outcome.Status); outcome.Status {
 	case Completed:
 		w.tidy(ctx)
@@ -131,6 +152,13 @@ func (w *walk) perform(ctx context.Context, restartAt string) Outcome {
 	// A restart that fails must not send the next one back to the stop that it follows.
 	outcome.RestartAt = cmp.Or(outcome.RestartAt, e.RestartAt)
 	return outcome
+}
+
+// outcomeOf returns that of the execution, which has ended with err.
+func (w *walk) outcomeOf(err error) Outcome {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return Execution{Steps: slices.Collect(maps.Values(w.last))}.outcomeOf(err)
 }
 
 // before hands on the data of the steps that a restart in mid-job will not pass,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/millrace/millrace/core/artifact"
 )
@@ -21,7 +22,9 @@ type Item struct {
 	StartLimit int
 	// StartIfComplete has a restart run the step afresh although it has completed.
 	StartIfComplete bool
-	Properties      Properties
+	// Timeout, unless 0, is how long one start of the step may run.
+	Timeout    time.Duration
+	Properties Properties
 
 	Flow Flow
 	// Split holds flows, which run side by side and have no transitions.
@@ -46,15 +49,15 @@ type Properties struct {
 // Transition is taken if On matches the exit status.
 type Transition struct {
 	// On may hold * for any run of characters, and ? for one.
-	On string
+	On string `msgpack:"on"`
 	// Next names an item of the same flow. If it is empty, the flow ends.
-	Next string
+	Next string `msgpack:"next,omitempty"`
 	// End, unless empty, is the status with which the job ends.
-	End Status
+	End Status `msgpack:"end,omitempty"`
 	// ExitStatus, unless empty, is the job's when it so ends.
-	ExitStatus string
+	ExitStatus string `msgpack:"exitStatus,omitempty"`
 	// Restart, unless empty, is the item at which the next restart begins.
-	Restart string
+	Restart string `msgpack:"restart,omitempty"`
 }
 
 // Sequence returns the flow that runs steps one after the other.

@@ -3,7 +3,6 @@ package job
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/millrace/millrace/core/artifact"
 )
@@ -27,9 +26,7 @@ func Surround(ctx context.Context, listeners artifact.Hooks, before, after artif
 	if err == nil {
 		err = work()
 	}
-	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-		err = context.Cause(ctx)
-	}
+	err = ending(ctx, err)
 	if status := OutcomeOf(err).Status; status == Failed {
 		of.End(string(status), err)
 	} else {

@@ -24,7 +24,11 @@ type Job struct {
 	Rules Rules
 	// NotRestartable refuses a second execution of an instance.
 	NotRestartable bool
-	Properties     Properties
+	// Timeout, unless 0, is how long one execution may run.
+	Timeout time.Duration
+	// MaxConcurrent, unless 0, bounds the running executions of the job's name.
+	MaxConcurrent int
+	Properties    Properties
 	// Listeners may be nil.
 	Listeners HookSource
 }
@@ -59,25 +63,30 @@ type Step interface {
 // Status is the state of an execution, a step or a lane.
 type Status string
 
-// The statuses. Only a lane is ever Parked.
+// The statuses. Only a lane is ever Parked. Suspending becomes Suspended once no
+// transaction is open and nothing more is written.
 const (
-	Starting  Status = "STARTING"
-	Started   Status = "STARTED"
-	Stopping  Status = "STOPPING"
-	Stopped   Status = "STOPPED"
-	Failed    Status = "FAILED"
-	Completed Status = "COMPLETED"
-	Abandoned Status = "ABANDONED"
-	Parked    Status = "PARKED"
+	Starting   Status = "STARTING"
+	Started    Status = "STARTED"
+	Suspending Status = "SUSPENDING"
+	Suspended  Status = "SUSPENDED"
+	Stopping   Status = "STOPPING"
+	Stopped    Status = "STOPPED"
+	Failed     Status = "FAILED"
+	Completed  Status = "COMPLETED"
+	Abandoned  Status = "ABANDONED"
+	Parked     Status = "PARKED"
 )
 
 // Running reports whether an execution of this status has not ended.
-func (s Status) Running() bool { return s == Started || s == Stopping }
+func (s Status) Running() bool {
+	return s == Started || s == Suspending || s == Suspended || s == Stopping
+}
 
 // Outcome is how an execution or a step stands.
 type Outcome struct {
 	Status Status `msgpack:"status"`
-	// ReasonCode is a word for programs, such as the name of an error's class.
+	// ReasonCode is one of [Reasons], or the class of an artifact's error.
 	ReasonCode string `msgpack:"reasonCode,omitempty"`
 	ReasonText string `msgpack:"reasonText,omitempty"`
 	// ExitStatus is what transitions match. An execution's is its status unless set.
@@ -99,7 +108,8 @@ type Execution struct {
 	Round int
 	Call
 	Outcome
-	Owner Owner
+	Owner    Owner
+	Launcher Launcher
 	// Renewed is when the owner last renewed its lease, and Silence how long ago
 	// that was. Like Started and Ended, both are by the repository's clock.
 	Renewed        time.Time
@@ -107,6 +117,26 @@ type Execution struct {
 	Started, Ended time.Time
 	// Steps holds the last record of each step up to this execution.
 	Steps []StepExecution
+	// Raised is the job's own share of [Execution.Recap].
+	Raised []Raised
+	// Purged means that this is only the mark that a purge has kept of an instance's
+	// last execution: its ID, Serial, Name, Identity, Status and Ended.
+	Purged bool
+}
+
+// Launcher says who has launched an execution.
+type Launcher struct {
+	// Controller names the controller that runs it. It is empty for a command or a program.
+	Controller string
+	// By says on whose request, and Plan names the planned job that was due.
+	By, Plan string
+}
+
+// Raised is what a decider, or the job's listeners, raised in the last execution that called them.
+type Raised struct {
+	// Decision is empty for the listeners.
+	Decision string      `msgpack:"decision,omitempty"`
+	Recap    recap.Recap `msgpack:"recap"`
 }
 
 // Counts covers the instance up to this execution, and counts each record once.
@@ -118,10 +148,13 @@ func (e Execution) Counts() chunk.Counts {
 	return total
 }
 
-// Recap is what the steps of the instance have raised, up to this execution.
+// Recap is what the steps, deciders and listeners of the instance have raised, up to this execution.
 func (e Execution) Recap() (all recap.Recap) {
 	for _, step := range e.Steps {
 		all = all.Plus(step.Recap)
+	}
+	for _, raised := range e.Raised {
+		all = all.Plus(raised.Recap)
 	}
 	return all
 }
@@ -160,6 +193,10 @@ type StepExecution struct {
 	Before chunk.Counts `msgpack:"before"`
 	// Rollbacks sums those of chunk.Result.
 	Rollbacks int64 `msgpack:"rollbacks,omitempty"`
+	// Samples runs from the step execution's start to now, or to its end.
+	Samples []Sample `msgpack:"samples,omitempty"`
+	// Waiting is what holds a running step up, if that is known; see [WaitingFor].
+	Waiting string `msgpack:"waiting,omitempty"`
 }
 
 // ID is unique in the repository.

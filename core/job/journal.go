@@ -173,7 +173,7 @@ func (j *Journal) End(result chunk.Result) { j.end(result, OutcomeOf(result.Err(
 
 // Lose ends a run from which no result will come.
 func (j *Journal) Lose(cause *chunk.LostError) {
-	j.end(chunk.Result{}, Outcome{Status: Failed, ReasonCode: "lost", ReasonText: cause.Reason}, 0)
+	j.end(chunk.Result{}, Outcome{Status: Failed, ReasonCode: ReasonLost, ReasonText: cause.Reason}, 0)
 }
 
 // Park ends a settled lane for this round, with so many records left to a rerun.
@@ -210,23 +210,4 @@ func (j *Journal) end(result chunk.Result, outcome Outcome, parked int64) {
 		}
 		return nil
 	})
-}
-
-// OutcomeOf returns the outcome of something that ended with err.
-func OutcomeOf(err error) Outcome {
-	switch {
-	case err == nil:
-		return Outcome{Status: Completed}
-	case errors.Is(err, chunk.ErrStopped):
-		return Outcome{Status: Stopped}
-	}
-	return Outcome{Status: Failed, ReasonCode: fault.ClassOf(err).Name(), ReasonText: err.Error()}
-}
-
-// repositoryError makes err final: the lane must not start over for it.
-func repositoryError(err error) error {
-	if errors.Is(err, ErrNotOwner) {
-		return ErrNotOwner
-	}
-	return fault.Fatal.Sub("repository").Errorf("job repository: %w", err)
 }

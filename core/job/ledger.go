@@ -199,15 +199,6 @@ func (l *Ledger) Recap() recap.Recap {
 	return all
 }
 
-// noteRecap brings the step's record up to date with the lanes, and with what the
-// master's own hooks have raised.
-func (l *Ledger) noteRecap(own *recap.Sheet) {
-	all := l.Recap().Plus(recap.Of(own.Notes()))
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.step.Recap = all
-}
-
 // Describe notes, for people, how the step runs.
 func (l *Ledger) Describe(mode string, guarantee chunk.Guarantee) {
 	l.change(func() { l.step.Mode, l.step.Guarantee = mode, guarantee })

@@ -5,14 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 )
 
-// Operator starts, continues, stops and abandons jobs. Package operator puts
+// Operator starts, continues, suspends, stops and abandons jobs. Package operator puts
 // JSR 352's JobOperator on top of it.
 //
 // A method that runs a job returns once that execution has ended, however it
 // ended; an error means that none began, or that its end is not recorded. To
-// stop the job, cancel ctx with the cause chunk.ErrStopped.
+// stop the job, cancel ctx with the cause chunk.ErrStopped or [ErrSignal].
 type Operator struct {
 	Repository Repository
 	// Watch, unless nil, is called as each step starts, and the function that it
@@ -20,19 +21,23 @@ type Operator struct {
 	Watch func(ctx context.Context, step string, progress func() Progress) (done func())
 	// Launched, unless nil, is called once an execution has been stored, before it runs.
 	Launched func(Execution)
+	// Launcher is stored with each execution that the operator launches.
+	Launcher Launcher
 }
 
 // RefusedError means that the instance is in no state for what was asked.
 type RefusedError struct {
-	// Execution is the instance's last.
+	// Execution is the instance's last or, with RefusedTooManyRuns, one that holds a place.
 	Execution Execution
-	Reason    string
+	// Code is one of the Refused constants.
+	Code   string
+	Reason string
 }
 
 func (e *RefusedError) Error() string { return e.Reason }
 
-func refuse(e Execution, format string, args ...any) error {
-	return &RefusedError{e, fmt.Sprintf("execution %d of %s ", e.ID, e.Name) + fmt.Sprintf(format, args...)}
+func refuse(e Execution, code, format string, args ...any) error {
+	return &RefusedError{e, code, fmt.Sprintf("execution %d of %s ", e.ID, e.Name) + fmt.Sprintf(format, args...)}
 }
 
 // ChangedError means that a step differs from the one that is half done.
@@ -54,7 +59,7 @@ func (o *Operator) Run(ctx context.Context, job Job) (Execution, error) {
 			return last, err
 		}
 		if last.Round > 0 && unfinished(last) == nil {
-			return last, refuse(last, "is an unfinished rerun of a complete instance; continue it with `master rerun %d`", last.ID)
+			return last, refuse(last, RefusedUnfinished, "is an unfinished rerun of a complete instance; continue it with `master rerun %d`", last.ID)
 		}
 		return after(last), unfinished(last)
 	})
@@ -87,7 +92,7 @@ func (o *Operator) Succeed(ctx context.Context, id int64, job Job) (Execution, e
 	return o.launch(ctx, job, func() (Execution, error) {
 		last, err := o.newest(ctx, id)
 		if err == nil && last.ID != id {
-			err = refuse(last, "has followed execution %d", id)
+			err = refuse(last, RefusedSuperseded, "has followed execution %d", id)
 		}
 		return after(last), cmp.Or(err, unfinished(last))
 	})
@@ -104,46 +109,15 @@ func (o *Operator) Rerun(ctx context.Context, id int64, job Job) (Execution, err
 		next := after(last)
 		switch {
 		case last.Status == Completed && last.Counts().Skipped() == 0 && !last.HasParked():
-			return next, refuse(last, "has left no rejects and no parked work")
+			return next, refuse(last, RefusedNothingToRerun, "has left no rejects and no parked work")
 		case last.Status == Completed:
 			next.Round++
 			return next, nil
 		case last.Round == 0 && unfinished(last) == nil:
-			return next, refuse(last, "is %s; complete it first, with `master restart %d`", last.Status, last.ID)
+			return next, refuse(last, RefusedUnfinished, "is %s; complete it first, with `master restart %d`", last.Status, last.ID)
 		}
 		return next, unfinished(last)
 	})
-}
-
-// Stop asks a running execution to stop, and returns it once it has ended.
-func (o *Operator) Stop(ctx context.Context, id int64) (Execution, error) {
-	e, err := o.Repository.Execution(ctx, id)
-	if err != nil {
-		return e, err
-	}
-	if !e.Status.Running() {
-		return e, refuse(e, "is not running; it is %s", e.Status)
-	}
-	if err := o.Repository.RequestStop(ctx, id); err != nil {
-		return e, err
-	}
-	return o.Wait(ctx, id)
-}
-
-// Wait returns an execution once it has ended. It ends one whose owner is gone.
-func (o *Operator) Wait(ctx context.Context, id int64) (Execution, error) {
-	for {
-		e, err := o.Repository.Execution(ctx, id)
-		if err == nil {
-			e, err = o.resolve(ctx, e)
-		}
-		if err != nil || !e.Status.Running() {
-			return e, err
-		}
-		if err := pause(ctx); err != nil {
-			return e, err
-		}
-	}
 }
 
 // Abandon gives up the instance of an execution for good. What it
@@ -197,14 +171,19 @@ func (o *Operator) newest(ctx context.Context, id int64) (Execution, error) {
 // unfinished refuses an instance unless it has failed or stopped.
 func unfinished(last Execution) error {
 	switch {
+	case last.Purged:
+		return refuse(last, RefusedPurged, "left this instance %s on %s, and its history has since been purged; to do it all again, run the job with --new",
+			last.Status, last.Ended.UTC().Format(time.DateOnly))
+	case last.Status == Suspended || last.Status == Suspending:
+		return refuse(last, RefusedRunning, "is suspended, in %s; continue it with `master resume %d`, or end it with `master stop %[2]d`", last.Owner, last.ID)
 	case last.Status.Running():
-		return refuse(last, "is running, in %s; wait for it, or end it with `master stop %d`", last.Owner, last.ID)
+		return refuse(last, RefusedRunning, "is running, in %s; wait for it, or end it with `master stop %d`", last.Owner, last.ID)
 	case last.Status == Abandoned:
-		return refuse(last, "was abandoned; to start over, run the job with --new")
+		return refuse(last, RefusedAbandoned, "was abandoned; to start over, run the job with --new")
 	case last.Status == Completed && last.HasParked():
-		return refuse(last, "has completed this instance; run its parked work with `master rerun %d`", last.ID)
+		return refuse(last, RefusedComplete, "has completed this instance; run its parked work with `master rerun %d`", last.ID)
 	case last.Status == Completed:
-		return refuse(last, "has completed this instance; to do it all again, run the job with --new")
+		return refuse(last, RefusedComplete, "has completed this instance; to do it all again, run the job with --new")
 	}
 	return nil
 }

@@ -74,14 +74,6 @@ func (e Execution) Orphaned() bool {
 	return known && !exists || e.Silence > Lease
 }
 
-// OrphanOutcome is how an orphaned execution is ended by whoever comes next.
-func (e Execution) OrphanOutcome() Outcome {
-	return Outcome{
-		Status: Failed, ExitStatus: string(Failed), RestartAt: e.RestartAt,
-		ReasonCode: "owner-died", ReasonText: fmt.Sprintf("its master, %s, died or fell silent", e.Owner),
-	}
-}
-
 // resolve returns e once it has ended or its owner is known to live. It ends
 // an execution whose owner is gone.
 func (o *Operator) resolve(ctx context.Context, e Execution) (Execution, error) {

@@ -35,7 +35,7 @@ func TestTheSameCallTakesOverFromADeadOwner(t *testing.T) {
 			t.Setenv("TMPDIR", t.TempDir())
 			et.With(t, func(t *testing.T, r *et.Rig) {
 				r.Input, r.Operator.Repository = "....", clocked{r.Store}
-				dead, err := r.Store.Launch(t.Context(), job.Execution{Serial: 1, Attempt: 1, Call: r.Job().Call, Owner: job.Owner{Token: "dead"}})
+				dead, err := r.Store.Launch(t.Context(), job.Launch{Execution: job.Execution{Serial: 1, Attempt: 1, Call: r.Job().Call, Owner: job.Owner{Token: "dead"}}})
 				et.Must(t, err)
 				if c.leftALock {
 					et.Must(t, os.WriteFile(filepath.Join(os.TempDir(), "millrace-dead.lock"), nil, 0o600))
@@ -101,7 +101,7 @@ func TestALostAnswerOfTheRepositoryIsRiddenOut(t *testing.T) {
 func TestAReplacedRunOfALaneRecordsNothing(t *testing.T) {
 	et.With(t, func(t *testing.T, r *et.Rig) {
 		ctx := t.Context()
-		_, err := r.Store.Launch(ctx, job.Execution{Serial: 1, Attempt: 1, Call: r.Job().Call})
+		_, err := r.Store.Launch(ctx, job.Launch{Execution: job.Execution{Serial: 1, Attempt: 1, Call: r.Job().Call}})
 		et.Must(t, err)
 		ledger, err := job.OpenLedger(ctx, r.Store, r.Last(), "copy")
 		et.Must(t, err)

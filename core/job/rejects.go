@@ -2,6 +2,8 @@ package job
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"iter"
 	"math"
 
@@ -23,10 +25,22 @@ type Backlog struct {
 
 // span is one lane's rejects between two records.
 type span struct {
-	key      string
-	lane     int
-	from, to int64
+	from cursor
+	// key and lane say where the rejects are stored.
+	key  string
+	lane int
+	to   int64
 }
+
+// cursor is a place in a backlog: in a lane's own rejects or, after those, in
+// the ones that it has yet to replay.
+type cursor struct {
+	lane   int
+	replay bool
+	record int64
+}
+
+const cursorFormat = "%d.%t.%d"
 
 // Pending is a reject with the key under which it is mended.
 type Pending struct {
@@ -42,15 +56,32 @@ func (o *Operator) Backlog(ctx context.Context, instance int64, step string) (Ba
 		if lane.Status == Parked {
 			backlog.Slices = append(backlog.Slices, lane)
 		}
-		// Rejects are stored before their chunk commits, so later ones may be void.
-		if lane.Counts.Skipped()+lane.Counts.Parked > 0 {
-			backlog.spans = append(backlog.spans, span{state.Key, lane.Partition.Index, 0, lane.Counts.Read})
-		}
-		if lane.Replay != nil && !lane.Done() {
-			backlog.spans = append(backlog.spans, span{state.Previous, lane.Replay.Lane, ReplayPosition(lane.Checkpoint.Reader), math.MaxInt64})
-		}
+		backlog.spans = append(backlog.spans, lane.spans(state)...)
 	}
 	return backlog, err
+}
+
+func (l Lane) spans(state StepState) (spans []span) {
+	index := l.Partition.Index
+	// Rejects are stored before their chunk commits, so later ones may be void.
+	if l.Counts.Skipped()+l.Counts.Parked > 0 {
+		spans = append(spans, span{cursor{index, false, 0}, state.Key, index, l.Counts.Read})
+	}
+	if l.Replay != nil && !l.Done() {
+		spans = append(spans, span{cursor{index, true, ReplayPosition(l.Checkpoint.Reader)}, state.Previous, l.Replay.Lane, math.MaxInt64})
+	}
+	return spans
+}
+
+// read returns up to limit of the span's rejects, and moves its start past them.
+func (s *span) read(ctx context.Context, repository Steps, limit int) (pending []Pending, err error) {
+	page, err := repository.Rejects(ctx, s.key, RejectID{s.lane, s.from.record}, limit)
+	for _, reject := range page {
+		if s.from.record = reject.Record + 1; reject.Record < s.to {
+			pending = append(pending, Pending{s.key, reject})
+		}
+	}
+	return pending, err
 }
 
 // Rejects yields the skipped and parked records in input order, and ends after an error.
@@ -58,20 +89,62 @@ func (b Backlog) Rejects(ctx context.Context) iter.Seq2[Pending, error] {
 	return func(yield func(Pending, error) bool) {
 		for _, s := range b.spans {
 			for more := true; more; {
-				page, err := b.repository.Rejects(ctx, s.key, RejectID{s.lane, s.from}, rejectPage)
+				page, err := s.read(ctx, b.repository, rejectPage)
 				if err != nil {
 					yield(Pending{}, err)
 					return
 				}
 				more = len(page) == rejectPage
-				for _, reject := range page {
-					if s.from = reject.Record + 1; reject.Record < s.to && !yield(Pending{s.key, reject}, nil) {
+				for _, pending := range page {
+					if !yield(pending, nil) {
 						return
 					}
 				}
 			}
 		}
 	}
+}
+
+// ErrCursor is the error of a cursor that [Operator.RejectPage] has not returned.
+var ErrCursor = errors.New("not the start of a page of rejects")
+
+// RejectPage returns up to limit of what [Backlog.Rejects] yields, and reads
+// only the lanes that it needs. from is empty, or the next of the page before.
+// next is empty once the end has been seen, which may take an empty page.
+func (o *Operator) RejectPage(ctx context.Context, instance int64, step, from string, limit int) (page []Pending, next string, _ error) {
+	var at cursor
+	if _, err := fmt.Sscanf(from, cursorFormat, &at.lane, &at.replay, &at.record); err != nil && from != "" {
+		return nil, "", fmt.Errorf("%q: %w", from, ErrCursor)
+	}
+	query := LaneQuery{Instance: instance, Step: step, From: at.lane, WithRejects: true, Limit: limit}
+	for limit > 0 {
+		state, lanes, err := o.Repository.Lanes(ctx, query)
+		if len(lanes) == 0 || err != nil {
+			return page, "", err
+		}
+		for _, lane := range lanes {
+			for _, s := range lane.spans(state) {
+				if !s.skipTo(at) {
+					continue
+				}
+				more, err := s.read(ctx, o.Repository, limit-len(page))
+				if page = append(page, more...); len(page) == limit || err != nil {
+					return page, fmt.Sprintf(cursorFormat, s.from.lane, s.from.replay, s.from.record), err
+				}
+			}
+			query.From = lane.Partition.Index + 1
+		}
+	}
+	return nil, from, nil
+}
+
+// skipTo drops what comes before at, and reports whether anything may be left.
+func (s *span) skipTo(at cursor) bool {
+	if s.from.lane == at.lane && s.from.replay == at.replay {
+		s.from.record = max(s.from.record, at.record)
+		return true
+	}
+	return s.from.lane > at.lane || s.from.replay
 }
 
 // replayKey holds, in the position of a lane that reads rejects, the record

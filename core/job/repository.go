@@ -17,33 +17,31 @@ import (
 type Repository interface {
 	Executions
 	Steps
+	History
 }
 
-// Executions is the half of a [Repository] that decides who owns an instance.
+// Executions is the part of a [Repository] that decides who owns an instance.
 type Executions interface {
 	// Execution returns the execution of that ID, or ErrNotFound.
 	Execution(ctx context.Context, id int64) (Execution, error)
-	// Latest returns the last execution of the identity's last instance, or ErrNotFound.
+	// Latest returns the last execution of the identity's last instance,
+	// which may be [Execution.Purged], or ErrNotFound.
 	Latest(ctx context.Context, job, identity string) (Execution, error)
-	// List returns executions, newest first.
-	List(ctx context.Context, query Query) ([]Execution, error)
-
-	// StepExecutions returns those of one execution, in the order of their starts.
-	StepExecutions(ctx context.Context, execution int64) ([]StepExecution, error)
-	// Instances returns up to limit of a job's, newest first, from offset on.
-	Instances(ctx context.Context, job string, offset, limit int) ([]Instance, error)
-	// Jobs returns the name of each job that has run, sorted, with its number of instances.
-	Jobs(ctx context.Context) ([]Tally, error)
 
 	// Launch stores e as Started and returns its ID, which is above all earlier
 	// ones. If e.Instance is 0, it also stores an instance of e.Serial. It
-	// returns ErrConflict if that serial, or e.Attempt, has been taken.
-	Launch(ctx context.Context, e Execution) (int64, error)
+	// returns ErrConflict if that serial, or e.Attempt, has been taken, and else
+	// ErrFull if e.MaxConcurrent executions of the job have not ended.
+	Launch(ctx context.Context, e Launch) (int64, error)
 	// Poll returns a running execution's status, or ErrNotOwner. With renew it
 	// renews the lease.
 	Poll(ctx context.Context, id int64, renew bool) (Status, error)
-	// RequestStop turns Started into Stopping, and leaves any other status.
+	// RequestStop makes a running execution Stopping, and leaves any other.
 	RequestStop(ctx context.Context, id int64) error
+	// Shift changes a running execution's status, or returns ErrConflict if that is not from.
+	Shift(ctx context.Context, id int64, from, to Status) error
+	// Raise replaces a running execution's Raised, or returns ErrNotOwner.
+	Raise(ctx context.Context, id int64, raised []Raised) error
 	// End ends a running execution, or returns ErrNotOwner.
 	End(ctx context.Context, id int64, outcome Outcome) error
 	// Depose is End for another's execution. It returns ErrConflict if the
@@ -54,7 +52,7 @@ type Executions interface {
 	Abandon(ctx context.Context, e Execution) error
 }
 
-// Steps is the half of a [Repository] that remembers what has been done.
+// Steps is the part of a [Repository] that remembers what has been done.
 type Steps interface {
 	// Step returns the last round of an instance's step with its lanes in
 	// order, or the zero state.
@@ -68,40 +66,22 @@ type Steps interface {
 	// Mend replaces the raw form that a rerun reads. It changes nothing, and
 	// returns ErrNotFound, if one of the rejects does not exist.
 	Mend(ctx context.Context, mends []Mend) error
-	// Runs returns the log of all rounds of a step, by round, lane and start.
-	Runs(ctx context.Context, instance int64, name string) ([]Run, error)
 }
 
 // The errors of a [Repository].
 var (
 	ErrNotFound = errors.New("not found")
 	ErrConflict = errors.New("changed by another process")
-	ErrNotOwner = fault.Fatal.Sub("deposed").Errorf("this master was silent for too long, and another has taken its job over")
+	ErrFull     = errors.New("the job has no free place")
+	ErrNotOwner = fault.Fatal.Sub(ReasonDeposed).Errorf("this master was silent for too long, and another has taken its job over")
 )
 
-// Instance is a job with its identifying parameters.
-type Instance struct {
-	ID  int64
-	Job string
-}
-
-// Tally counts a job's instances.
-type Tally struct {
-	Job       string
-	Instances int64
-}
-
-// Query picks executions.
-type Query struct {
-	// Instance matches all if it is 0.
-	Instance int64
-	// Running picks those that have not ended.
-	Running bool
-	// Job and Status match all if empty.
-	Job    string
-	Status Status
-	// Limit bounds the answer, unless it is 0.
-	Limit int
+// Launch is an execution that is to begin.
+type Launch struct {
+	Execution
+	Outline Outline
+	// MaxConcurrent is [Job.MaxConcurrent].
+	MaxConcurrent int
 }
 
 // StepState is what a step of an instance keeps from one execution to the
@@ -159,6 +139,9 @@ type Lane struct {
 // Done reports whether the lane will not run again in its round.
 func (l Lane) Done() bool { return l.Status == Completed || l.Status == Parked }
 
+// HasRejects reports whether the lane has set records aside, or has yet to replay some.
+func (l Lane) HasRejects() bool { return len(l.spans(StepState{})) > 0 }
+
 // Replay names a lane of the previous round, whose rejects are read.
 type Replay struct {
 	Lane int `msgpack:"lane"`
@@ -187,6 +170,8 @@ type Mend struct {
 
 // Run is one run of a partition.
 type Run struct {
+	// Round is filled in when the log is read.
+	Round     int    `msgpack:"-"`
 	Lane      int    `msgpack:"lane"`
 	Partition string `msgpack:"partition"`
 	Execution int64  `msgpack:"execution"`

@@ -2,17 +2,11 @@ package job
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/millrace/millrace/core/artifact"
-	"github.com/millrace/millrace/core/recap"
 )
-
-// progressInterval is how often a running step's progress is stored.
-const progressInterval = time.Second
 
 // step runs a step, or passes over one that an earlier execution has done.
 // again means that a loop has come back to it.
@@ -81,7 +75,7 @@ func (w *walk) runStep(ctx context.Context, item Item, ledger *Ledger, last Step
 		err = ledger.Flush(ctx)
 	}
 	if err == nil {
-		err = w.attend(ctx, item.Step, ledger)
+		err = w.attend(ctx, item, ledger)
 	}
 	ledger.change(func() {
 		s, state := &ledger.step, own.State()
@@ -95,40 +89,6 @@ func (w *walk) runStep(ctx context.Context, item Item, ledger *Ledger, last Step
 		err = fmt.Errorf("step %s: %w", item.Name, err)
 	}
 	return w.remember(ledger), err
-}
-
-// attend runs a step while its progress is shown and stored.
-func (w *walk) attend(ctx context.Context, step Step, ledger *Ledger) error {
-	if w.Watch != nil {
-		defer w.Watch(ctx, step.Name(), ledger.Progress)()
-	}
-	var own recap.Sheet
-	ledger.noteRecap(&own)
-	defer ledger.noteRecap(&own)
-	ctx, cancel := context.WithCancelCause(own.Attach(ctx))
-	var storer sync.WaitGroup
-	storer.Go(func() { storeProgress(ctx, ledger, &own, cancel) })
-	defer storer.Wait()
-	defer cancel(nil)
-	err := step.Run(ctx, ledger)
-	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-		return context.Cause(ctx)
-	}
-	return err
-}
-
-func storeProgress(ctx context.Context, ledger *Ledger, own *recap.Sheet, fail context.CancelCauseFunc) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(progressInterval):
-		}
-		ledger.noteRecap(own)
-		if err := ledger.Flush(ctx); err != nil {
-			fail(err)
-		}
-	}
 }
 
 func (w *walk) remember(ledger *Ledger) StepExecution {

@@ -14,8 +14,8 @@ import (
 
 // The classes of the errors with which a flow fails a job.
 var (
-	failTransition = fault.Fatal.Sub("transition")
-	startLimit     = fault.Fatal.Sub("start-limit")
+	failTransition = fault.Fatal.Sub(ReasonTransition)
+	startLimit     = fault.Fatal.Sub(ReasonStartLimit)
 )
 
 // walk is one execution's way through its job's flow.
@@ -114,7 +114,8 @@ func (w *walk) follow(ctx context.Context, item Item, p *passage) string {
 	case Failed:
 		p.err = failure("on which the job fails")
 	case Stopped:
-		p.err, p.restart = chunk.ErrStopped, t.Restart
+		p.err = &stop{code: ReasonStopTransition, text: fmt.Sprintf("%s has ended with exit status %s, on which the job stops", item.Name, p.exit)}
+		p.restart = t.Restart
 	}
 	// Spring Batch ends only the flow that holds the transition.
 	p.final, p.jobExit = rules != Spring || t.End == Stopped, severer(p.jobExit, t.ExitStatus)

@@ -1,0 +1,134 @@
+package job
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/millrace/millrace/core/recap"
+)
+
+const (
+	// progressInterval is how often a running step's progress is stored.
+	progressInterval = time.Second
+	// MaxSamples bounds [StepExecution.Samples].
+	MaxSamples = 120
+	// waitLapse is how long a call of [WaitingFor] holds.
+	waitLapse = 5 * time.Second
+)
+
+// Sample is where a step stood at one moment. Its counts cover the instance.
+type Sample struct {
+	_msgpack struct{} `msgpack:",as_array"` //nolint:unused // it sets the encoding
+	// At is the time since the step execution's start.
+	At            time.Duration
+	Read, Written int64
+}
+
+// series keeps samples evenly spaced. When it is full it drops every other
+// one, and from then on takes half as many.
+type series struct {
+	samples []Sample
+	ticks   int
+	halved  int
+}
+
+func (s *series) add(sample Sample) (taken bool) {
+	taken = s.ticks%(1<<s.halved) == 0
+	if s.ticks++; !taken {
+		return false
+	}
+	if len(s.samples) == MaxSamples {
+		thinned := make([]Sample, MaxSamples/2) // the old ones may be on their way to the repository
+		for i := range thinned {
+			thinned[i] = s.samples[2*i]
+		}
+		s.samples = thinned
+		s.halved++
+	}
+	s.samples = append(s.samples, sample)
+	return true
+}
+
+// attendant keeps the record of a running step up to date.
+type attendant struct {
+	ledger *Ledger
+	// own is what the master's own hooks have raised.
+	own    recap.Sheet
+	series series
+	wait   atomic.Pointer[wait]
+}
+
+type wait struct {
+	what string
+	said time.Time
+}
+
+type attendantKey struct{}
+
+// WaitingFor says what holds up the step that ctx belongs to, such as "slaves".
+// That shows as [StepExecution.Waiting] for five seconds, so say it again for as
+// long as it is true. Outside a step's master it does nothing.
+func WaitingFor(ctx context.Context, what string) {
+	if a, ok := ctx.Value(attendantKey{}).(*attendant); ok {
+		a.wait.Store(&wait{what, time.Now()})
+	}
+}
+
+// attend runs a step while its progress is shown and stored.
+func (w *walk) attend(ctx context.Context, item Item, ledger *Ledger) error {
+	if w.Watch != nil {
+		defer w.Watch(ctx, item.Name, ledger.Progress)()
+	}
+	a := &attendant{ledger: ledger}
+	a.note()
+	defer a.noteEnd()
+	ctx, cancel := context.WithCancelCause(context.WithValue(a.own.Attach(ctx), attendantKey{}, a))
+	var storer sync.WaitGroup
+	storer.Go(func() { a.store(ctx, cancel) })
+	defer storer.Wait()
+	defer cancel(nil)
+	return ending(ctx, item.Step.Run(ctx, ledger))
+}
+
+func (a *attendant) store(ctx context.Context, fail context.CancelCauseFunc) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(progressInterval):
+		}
+		a.note()
+		if err := a.ledger.Flush(ctx); err != nil {
+			fail(err)
+		}
+	}
+}
+
+// note updates the step's record. Only a new sample or wait is worth a write of its own.
+func (a *attendant) note() {
+	l, waiting := a.ledger, ""
+	if w := a.wait.Load(); w != nil && time.Since(w.said) < waitLapse {
+		waiting = w.what
+	}
+	all := l.Recap().Plus(recap.Of(a.own.Notes()))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if a.series.add(l.sample()) || waiting != l.step.Waiting {
+		l.made++
+	}
+	l.step.Recap, l.step.Samples, l.step.Waiting = all, a.series.samples, waiting
+}
+
+// noteEnd is note with a sample whether or not one is due.
+func (a *attendant) noteEnd() {
+	a.wait.Store(nil)
+	a.series.ticks = 0
+	a.note()
+}
+
+func (l *Ledger) sample() Sample {
+	counts := l.progress().Counts
+	return Sample{At: time.Since(l.step.Started), Read: counts.Read, Written: counts.Written}
+}
