@@ -2,6 +2,7 @@ package jobspec
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -87,7 +88,7 @@ func (b *Built) RemoteStep() (string, bool) {
 
 // maker returns that of the job or an item, which is written as v.
 func (b *builder) maker(step string, v property.Value) maker {
-	scope := artifact.Scope{Job: b.definition.Name, Step: step, Dir: b.env.Dir, Parameters: b.args.usedBy(v)}
+	scope := artifact.Scope{Job: b.definition.Name, Step: step, Run: rand.Text(), Dir: b.env.Dir, Parameters: b.args.usedBy(v)}
 	return maker{Scope: scope, Flat: b.definition.rules() != job.Millrace, registry: b.env.Registry}
 }
 

@@ -12,6 +12,9 @@ import (
 type Scope struct {
 	Job  string `msgpack:"job"`
 	Step string `msgpack:"step"`
+	// Run is random, and new each time that a job is built to run. With the ids of
+	// the executions, it names what a step's lanes may share within a process.
+	Run string `msgpack:"run,omitempty"`
 	// Dir is the master's working folder, where relative paths start.
 	Dir string `msgpack:"dir"`
 	// Parameters holds the job parameters that the step refers to.
