@@ -1,6 +1,7 @@
 package decimal
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math/big"
@@ -138,6 +139,12 @@ func (d Decimal) String() string { return string(d.Append(nil)) }
 
 // MarshalText implements encoding.TextMarshaler.
 func (d Decimal) MarshalText() ([]byte, error) { return d.Append(nil), nil }
+
+// UnmarshalJSON takes a number with all its digits, or a string that holds one.
+// Null is an error, since a pointer is the way to allow it.
+func (d *Decimal) UnmarshalJSON(value []byte) error {
+	return d.UnmarshalText(bytes.Trim(value, `"`))
+}
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Decimal) UnmarshalText(text []byte) (err error) {
