@@ -1,4 +1,4 @@
-// Package decider has the decider value, which lets a job branch on a variable.
+// Package decider has the deciders value and expr, which let a job branch on variables.
 package decider
 
 import (
@@ -11,17 +11,20 @@ import (
 
 const name = "value"
 
-// Config holds the decider's properties.
+// Config holds the properties of the decider value.
 type Config struct {
 	Value string `prop:"value,required" doc:"The result that the decision's transitions match, usually a variable."`
 }
 
-// Artifacts returns the decider.
+// Artifacts returns the deciders.
 func Artifacts() []plugins.Artifact {
-	return []plugins.Artifact{plugins.Decider(name, newValue).WithDoc("Returns its property value.")}
+	return []plugins.Artifact{
+		plugins.Decider(name, newValue).WithDoc("Returns its property value."),
+		plugins.Decider(exprName, newExpr).WithDoc("Returns the result of an expression over parameters and what earlier steps have left in the context."),
+	}
 }
 
-// Value refers to the decider from a job that is defined in Go.
+// Value refers to the decider value from a job that is defined in Go.
 func Value(value string) plugins.Ref { return plugins.Use(name, Config{value}) }
 
 func newValue(_ context.Context, config Config) (artifact.Hook, error) {

@@ -39,7 +39,8 @@ func newProcessor(_ context.Context, config Config) (artifact.Processor, error) 
 			return nil, property.At(err, "validate", strconv.Itoa(i), "rule")
 		}
 	}
-	return p, nil
+	p.report, err = newReport(config)
+	return p, err
 }
 
 func (p *processor) Bind(_ context.Context, input record.Schema) (record.Schema, error) {
@@ -59,6 +60,9 @@ func (p *processor) Bind(_ context.Context, input record.Schema) (record.Schema,
 		if p.rules[i].Condition, err = p.rules[i].source.Rule("validate", scope); err != nil {
 			return nil, property.At(err, "validate", strconv.Itoa(i), "rule")
 		}
+	}
+	if err := p.report.bind(scope); err != nil {
+		return nil, err
 	}
 	if p.output, err = remaining(scope.Schema, p.config.Drop); err != nil {
 		return nil, property.At(err, "drop")

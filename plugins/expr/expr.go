@@ -1,5 +1,5 @@
 // Package expr is the built-in processor that filters, computes, validates,
-// drops and renames columns with expressions. docs/expressions.md describes
+// totals, drops and renames columns with expressions. docs/expressions.md describes
 // the language.
 package expr
 
@@ -25,7 +25,9 @@ type Config struct {
 	Filter   property.Template               `doc:"Keeps the records for which this is true. It sees the input's columns."`
 	Set      property.Map[property.Template] `doc:"Columns to replace or add, each with its expression. A later one sees the earlier ones."`
 	Validate []Rule                          `doc:"Rules that each kept record must meet, after set. A record that breaks one fails with class validation."`
-	Drop     []string                        `doc:"Columns to leave out, after validate."`
+	Totals   property.Map[property.Template] `doc:"Totals for the summary, each with its expression, over the valid records. A condition counts them, and a number is summed."`
+	Messages []Message                       `doc:"Business messages for the summary, raised by valid records."`
+	Drop     []string                        `doc:"Columns to leave out, after validate, totals and messages."`
 	Rename   property.Map[string]            `doc:"New names of columns, as old: new. They are given last, and all at once."`
 }
 
@@ -35,13 +37,20 @@ type Rule struct {
 	Message string            `doc:"What to say of a record that breaks the rule."`
 }
 
+// Message is something to say of each record that meets a condition.
+type Message struct {
+	When    property.Template `prop:"when,required" doc:"The condition. If it is nil, nothing is said."`
+	Text    property.Template `prop:"text,required" doc:"An expression that gives the message."`
+	Warning bool              `doc:"Mark the message as one that needs attention."`
+}
+
 // Process refers to the processor from a job that is defined in Go.
 func Process(config Config) plugins.Ref { return plugins.Use(name, config) }
 
 // Artifacts returns the processor named expr.
 func Artifacts() []plugins.Artifact {
 	a := plugins.Processor(name, newProcessor).
-		WithDoc("Filters records and computes, validates, drops and renames columns, with exact decimal arithmetic.").
+		WithDoc("Filters records and computes, validates, totals, drops and renames columns, with exact decimal arithmetic.").
 		WithClasses(Validation)
 	create := a.New
 	a.New = func(ctx context.Context, properties property.Value) (any, error) {

@@ -16,6 +16,7 @@ type processor struct {
 	filter condition
 	sets   []assignment
 	rules  []rule
+	report report
 	output []int // the columns that are not dropped
 }
 
@@ -49,9 +50,8 @@ func (p *processor) Process(ctx context.Context, input record.Batch) (artifact.O
 		if err != nil {
 			return artifact.Output{}, err
 		}
-		if out.Batch = put(out.Batch, set.column, column); failures != nil {
-			out.narrow(others(out.Batch.Len(), nil, failures), failures)
-		}
+		out.Batch = put(out.Batch, set.column, column)
+		out.fail(failures)
 	}
 	for _, r := range p.rules {
 		rows, failures, err := r.Select(ctx, out.Batch)
@@ -63,13 +63,18 @@ func (p *processor) Process(ctx context.Context, input record.Batch) (artifact.O
 		}
 		out.narrow(rows, failures)
 	}
+	if err := p.report.raise(ctx, &out); err != nil {
+		return artifact.Output{}, err
+	}
 	for i, column := range p.output {
 		out.Batch[i] = out.Batch[column]
 	}
 	out.Batch = out.Batch[:len(p.output)]
-	slices.SortFunc(out.Failures, func(a, b artifact.Failure) int { return a.Index - b.Index })
+	slices.SortFunc(out.Failures, byIndex)
 	return artifact.Output(out), nil
 }
+
+func byIndex(a, b artifact.Failure) int { return a.Index - b.Index }
 
 // progress is an output whose Batch holds the records that are still in play.
 type progress artifact.Output
@@ -89,6 +94,21 @@ func (p *progress) narrow(rows []int32, failures []artifact.Failure) {
 		}
 	}
 	p.Kept, p.Failures = rows, append(p.Failures, failures...)
+}
+
+// fail goes on without the records that have failed.
+func (p *progress) fail(failures []artifact.Failure) {
+	if failures != nil {
+		p.narrow(others(p.Batch.Len(), nil, failures), failures)
+	}
+}
+
+// source returns the index in the input of a row of the current batch.
+func (p *progress) source(row int) int {
+	if p.Kept == nil {
+		return row
+	}
+	return int(p.Kept[row])
 }
 
 // others returns the rows below count that are in neither ascending list.
