@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
@@ -114,16 +112,9 @@ type checker struct {
 	earlier *effects
 }
 
-// effects is what the steps before may do to a step's input and target.
-type effects struct {
-	files []string
-	// unknown is set after a batchlet, which may do anything.
-	unknown bool
-}
-
 func (c *checker) check(ctx context.Context) error {
 	defer func() {
-		c.earlier.files, c.earlier.unknown = append(c.earlier.files, c.paths(ctx, c.Writer)...), c.earlier.unknown || c.isBatchlet()
+		c.earlier.files, c.earlier.unknown = append(c.earlier.files, c.paths(ctx, plugins.RoleWriter)...), c.earlier.unknown || c.isBatchlet()
 	}()
 	m := c.blueprint.Maker
 	classes, err := m.lookUp(ctx, c.blueprint.Chunked)
@@ -157,7 +148,7 @@ func (c *checker) checkClasses(known []string) error {
 
 // try makes the artifacts and binds them to the input's columns.
 func (c *checker) try(ctx context.Context) error {
-	if c.parks() && c.Writer.Properties.Get("mode").Text == "upsert" {
+	if c.parks() && slices.ContainsFunc(c.all(ctx, plugins.RoleWriter), upserts) {
 		return errParkedUpsert
 	}
 	if uses(contextPrefix, c.Reader, c.Processor, c.Writer) {
@@ -203,6 +194,9 @@ func (c *checker) try(ctx context.Context) error {
 	return nil
 }
 
+// upserts tells what only a bound writer knows for sure, when its target is out of reach.
+func upserts(writer named) bool { return writer.properties.Get("mode").Text == "upsert" }
+
 var errParkedUpsert = property.Errorf("on-failure", "parked records run after later ones, so they cannot be upserted; use skip, or let the step fail")
 
 // construct checks all that needs no input.
@@ -230,44 +224,16 @@ func (c *checker) construct(ctx context.Context, values executioncontext.Context
 	if c.Partition.Partitioner.Name == autoPartitioner && !splitsItself {
 		return property.At(partition.ErrCannotSplit, "partition", plugins.RefKey)
 	}
-	if c.Partition.Partitioner.Name != autoPartitioner && !c.run.NeedsPartition && (c.Reader.Name == "csv" || c.Reader.Name == "sql") {
+	if c.Partition.Partitioner.Name != autoPartitioner && !c.run.NeedsPartition && c.readsWhole(ctx) {
 		return property.Errorf("reader", "each partition would read the whole input; use ${partition.KEY} in the reader's properties, or `partition: {ref: auto}`")
 	}
 	return nil
 }
 
-// paths returns the absolute values of an artifact's property "path".
-func (c *checker) paths(ctx context.Context, ref plugins.Ref) []string {
-	value, err := ref.Properties.Get("path").Expand(func(name string) (string, error) {
-		if strings.HasPrefix(name, partitionPrefix) {
-			return "*", nil
-		}
-		return resolve(ctx, c.blueprint.Maker.Scope, name)
-	})
-	var paths []string
-	if err == nil {
-		_ = value.Walk(func(scalar property.Value) error { // it never fails
-			path := filepath.Clean(scalar.Text)
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(c.blueprint.Maker.Scope.Dir, path)
-			}
-			paths = append(paths, path)
-			return nil
-		})
-	}
-	return paths
-}
-
-// readsEarlierOutput reports whether the input is yet to be written. What is
-// there now may be last night's, with other columns.
-func (c *checker) readsEarlierOutput(ctx context.Context) bool {
-	return slices.ContainsFunc(c.paths(ctx, c.Reader), func(input string) bool {
-		return slices.ContainsFunc(c.earlier.files, func(output string) bool {
-			forth, _ := filepath.Match(input, output)
-			back, _ := filepath.Match(output, input)
-			return forth || back || input == output
-		})
-	})
+// readsWhole reports whether the reader is known to take no notice of another partitioner's values.
+func (c *checker) readsWhole(ctx context.Context) bool {
+	readers := c.blueprint.Maker.within(ctx, usesOf(plugins.RoleReader, c.Reader))
+	return !slices.ContainsFunc(readers, func(reader named) bool { return !reader.OwnPartitions })
 }
 
 // bindMistake tells a refusal of the columns from a target that cannot be reached.

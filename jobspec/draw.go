@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/millrace/millrace/plugins"
 )
 
 // Drawing is a job's flow, for people.
@@ -24,10 +26,12 @@ func (n *node) label() string {
 		return ""
 	case s.isBatchlet():
 		return s.Batchlet.Name
-	case s.Processor.Name == "":
-		return s.Reader.Name + " > " + s.Writer.Name
 	default:
-		return s.Reader.Name + " > " + s.Processor.Name + " > " + s.Writer.Name
+		names := []string{s.Reader.Name}
+		for _, u := range usesOf(plugins.RoleProcessor, s.Processor) {
+			names = append(names, u.Ref.Name)
+		}
+		return strings.Join(append(names, s.Writer.Name), " > ")
 	}
 }
 

@@ -49,6 +49,9 @@ type Artifact struct {
 	// New returns the interface of package artifact that belongs to Role. The
 	// properties have their variables put in, and ctx has an artifact.Scope.
 	New func(ctx context.Context, properties property.Value) (any, error)
+	// OwnPartitions marks a reader that heeds only the partitions that it made itself.
+	// Under another partitioner, its properties must use the partition's values.
+	OwnPartitions bool
 }
 
 // NoProperties is the configuration of an artifact that takes none.

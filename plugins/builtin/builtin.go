@@ -30,7 +30,11 @@ type Options struct {
 
 // Artifacts returns them all. Those of one call share their database connections.
 func Artifacts(options Options) []plugins.Artifact {
-	return slices.Concat(csv.Artifacts(), fixed.Artifacts(), json.Artifacts(), xml.Artifacts(), sql.Artifacts(),
+	all := slices.Concat(csv.Artifacts(), fixed.Artifacts(), json.Artifacts(), xml.Artifacts(), sql.Artifacts(),
 		group.Artifacts(), expr.Artifacts(), lookup.Artifacts(), route.Artifacts(), intake.Artifacts(),
 		move.Artifacts(), command.Artifacts(options.Commands), decider.Artifacts(), partitioner.Artifacts())
+	for i := range all {
+		all[i].OwnPartitions = all[i].Role == plugins.RoleReader
+	}
+	return all
 }
