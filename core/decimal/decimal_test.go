@@ -1,6 +1,7 @@
 package decimal_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -166,4 +167,15 @@ func ExampleDecimal_Round() {
 	fee := decimal.MustParse("1234.30").Mul(decimal.New(15, 3))
 	fmt.Println(fee, fee.Round(2), fee.RoundMode(2, decimal.Up))
 	// Output: 18.51450 18.51 18.52
+}
+
+func TestJSONNumbersKeepTheirDigits(t *testing.T) {
+	var got []*decimal.Decimal
+	err := json.Unmarshal([]byte(`[12345678901234567890.10, "1.50", null]`), &got)
+	if text := fmt.Sprint(got); err != nil || text != "[12345678901234567890.10 1.50 <nil>]" {
+		t.Errorf("got %s, %v", text, err)
+	}
+	if err := json.Unmarshal([]byte(`[null]`), new([]decimal.Decimal)); err == nil {
+		t.Error("null was taken for a number")
+	}
 }
