@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin/runner"
 
+	"github.com/millrace/millrace/plugins/internal/protocol"
 	"github.com/millrace/millrace/plugins/internal/subprocess"
 )
 
@@ -96,6 +97,10 @@ func (c *child) explain(err error) error {
 		return errors.New("sent no handshake; " + notPlugin)
 	case strings.Count(line, "|") < 3:
 		return fmt.Errorf("printed %.100q in place of the handshake; a plugin must print nothing on standard output before it serves; %s", line, notPlugin)
+	}
+	if version := strings.Split(line, "|")[1]; version != strconv.Itoa(protocol.Version) {
+		return fmt.Errorf("speaks version %.20q of the plugin protocol, and this Millrace speaks version %d; "+
+			"use a build of the plugin that is made for this release", version, protocol.Version)
 	}
 	return fmt.Errorf("cannot be reached by its handshake %.200q: %w", line, err)
 }

@@ -52,7 +52,7 @@ func fixtures() []plugins.Artifact {
 		plugins.Partitioner("grid", func(ctx context.Context, _ plugins.NoProperties) (artifact.Partitioner, error) {
 			return grid{artifact.ScopeOf(ctx)}, nil
 		}),
-	}, hookFixtures()...)
+	}, slices.Concat(hookFixtures(), optionalFixtures())...)
 }
 
 var (

@@ -45,7 +45,8 @@ func TestBrokenPluginsAreExplainedAndSpoilNoOther(t *testing.T) {
 	}
 	_, err := s.Find(t.Context(), plugins.RoleProcessor, "obay")
 	wantError(t, err, `did you mean "obey"`, `chatty printed "hello" in place of the handshake`, "failing sent no handshake", "exit status 3",
-		"No module named grpc", "foreign cannot be run", "newer cannot be reached", "version", "unreachable cannot be reached")
+		"No module named grpc", "foreign cannot be run", `newer speaks version "2" of the plugin protocol, and this Millrace speaks version 1`,
+		"unreachable cannot be reached")
 }
 
 func TestANameThatTwoPluginsOfferIsRefused(t *testing.T) {

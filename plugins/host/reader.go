@@ -64,6 +64,20 @@ func (r *reader) Locate(ctx context.Context, format, raw []byte, indexes []int) 
 	return call(ctx, r.remote, protocol.ReaderLocate, cut, oneEach[artifact.Origin](len(indexes)))
 }
 
+func (r *reader) Verify(ctx context.Context, partitions []executioncontext.Context) error {
+	return tell(ctx, r.remote, protocol.ReaderVerify, partitions)
+}
+
+func (r *reader) Find(ctx context.Context, schema record.Schema, columns []int, keys record.Batch) (record.Batch, error) {
+	search := protocol.Search{Schema: schema, Columns: columns, Keys: keys}
+	found, err := call(ctx, r.remote, protocol.ReaderFind, search, func(found protocol.Records) error { return found.Batch.Fits(schema) })
+	return shaped(found.Batch, schema), err
+}
+
+func (r *reader) PartitionBy(ctx context.Context, gridSize int, columns []string) ([]executioncontext.Context, error) {
+	return call(ctx, r.remote, protocol.PartitionBy, protocol.Grouping{GridSize: gridSize, Columns: columns})
+}
+
 // partitioner has every optional interface, as reader does.
 type partitioner struct{ instance }
 

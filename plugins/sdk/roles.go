@@ -2,11 +2,15 @@ package sdk
 
 import (
 	"context"
+	"errors"
 
 	"google.golang.org/grpc"
 
 	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/executioncontext"
 	"github.com/millrace/millrace/plugins/internal/protocol"
+	"github.com/millrace/millrace/plugins/property"
 )
 
 func (s *server) readerMethods() []grpc.MethodDesc {
@@ -24,6 +28,11 @@ func (s *server) readerMethods() []grpc.MethodDesc {
 		answer(s, protocol.ReaderLocate, concurrent, func(d artifact.Decoder, ctx context.Context, cut protocol.RawCut) ([]artifact.Origin, error) {
 			return d.Locate(ctx, cut.Format, cut.Raw, cut.Indexes)
 		}),
+		tell(s, protocol.ReaderVerify, inTurn, artifact.Verifier.Verify),
+		answer(s, protocol.ReaderFind, concurrent, func(f artifact.Finder, ctx context.Context, search protocol.Search) (protocol.Records, error) {
+			found, err := f.Find(ctx, search.Schema, search.Columns, search.Keys)
+			return protocol.Records{Batch: found}, err
+		}),
 	}
 }
 
@@ -39,7 +48,7 @@ func (s *server) processorMethods() []grpc.MethodDesc {
 
 func (s *server) writerMethods() []grpc.MethodDesc {
 	return []grpc.MethodDesc{
-		answer(s, protocol.WriterBind, opening, artifact.Writer.Bind),
+		answer(s, protocol.WriterBind, opening, bindWriter),
 		answer(s, protocol.FileEncode, concurrent, func(w artifact.FileWriter, ctx context.Context, in protocol.Records) (protocol.Encoded, error) {
 			room := in.Batch.Size() + 2*len(in.Batch)*in.Batch.Len() // the values, and some punctuation
 			encoded, err := w.Encode(ctx, make([]byte, 0, room), in.Batch)
@@ -62,9 +71,22 @@ func (s *server) writerMethods() []grpc.MethodDesc {
 	}
 }
 
+// bindWriter refuses a spooled writer, whose spool would otherwise be published as its file.
+func bindWriter(w artifact.Writer, ctx context.Context, setup artifact.Setup) (artifact.Traits, error) { //nolint:revive // the form of a method
+	traits, err := w.Bind(ctx, setup)
+	if err == nil && traits.Spooled {
+		err = fault.Fatal.Wrap(property.At(errors.New("a plugin cannot run a writer that makes its files at the end, " +
+			"as one with a trailer, a manifest or rolled files does; compile this writer into the binary")))
+	}
+	return traits, err
+}
+
 func (s *server) partitionerMethods() []grpc.MethodDesc {
 	return []grpc.MethodDesc{
 		answer(s, protocol.Partition, inTurn, artifact.Partitioner.Partition),
+		answer(s, protocol.PartitionBy, inTurn, func(p artifact.GroupPartitioner, ctx context.Context, by protocol.Grouping) ([]executioncontext.Context, error) {
+			return p.PartitionBy(ctx, by.GridSize, by.Columns)
+		}),
 		answer(s, protocol.PartitionNames, inTurn, artifact.PartitionNameProvider.PartitionNames),
 		answer(s, protocol.PartitionRelocate, inTurn, artifact.Relocator.Relocate),
 		ask(s, protocol.PartitionMapping, inTurn, artifact.Mapper.Mapping),

@@ -50,7 +50,8 @@ func (s *server) describe(context.Context, protocol.ID, none) ([]plugins.Info, e
 }
 
 func (s *server) create(call context.Context, id protocol.ID, order protocol.Order) (protocol.Made, error) {
-	found, err := plugins.Registry{Compiled: s.artifacts}.Find(call, order.Role, order.Name)
+	registry := plugins.Registry{Compiled: s.artifacts}
+	found, err := registry.Find(call, order.Role, order.Name)
 	if err != nil {
 		return protocol.Made{}, fault.Fatal.Wrap(err)
 	}
@@ -62,7 +63,7 @@ func (s *server) create(call context.Context, id protocol.ID, order protocol.Ord
 		return artifact.Close(o.value)
 	}
 	err = during(call, life, func(ctx context.Context) (err error) {
-		o.value, err = found.New(ctx, order.Properties)
+		o.value, err = found.New(plugins.WithRegistry(ctx, registry), order.Properties)
 		return err
 	})
 	if err != nil {

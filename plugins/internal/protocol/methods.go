@@ -22,11 +22,13 @@ const (
 	// no such target.
 	Close Method[None, None] = "Close"
 
-	ReaderSchema Method[None, record.Schema]       = "ReaderSchema"
-	ReaderOpen   Method[artifact.Start, None]      = "ReaderOpen"
-	ReaderNext   Method[artifact.Limit, Cut]       = "ReaderNext"
-	ReaderDecode Method[RawCut, Decoded]           = "ReaderDecode"
-	ReaderLocate Method[RawCut, []artifact.Origin] = "ReaderLocate"
+	ReaderSchema Method[None, record.Schema]              = "ReaderSchema"
+	ReaderOpen   Method[artifact.Start, None]             = "ReaderOpen"
+	ReaderNext   Method[artifact.Limit, Cut]              = "ReaderNext"
+	ReaderDecode Method[RawCut, Decoded]                  = "ReaderDecode"
+	ReaderLocate Method[RawCut, []artifact.Origin]        = "ReaderLocate"
+	ReaderVerify Method[[]executioncontext.Context, None] = "ReaderVerify"
+	ReaderFind   Method[Search, Records]                  = "ReaderFind"
 
 	ProcessorBind    Method[record.Schema, record.Schema] = "ProcessorBind"
 	ProcessorProcess Method[Records, Output]              = "ProcessorProcess"
@@ -50,6 +52,7 @@ const (
 	TxRollback Method[None, None] = "TxRollback"
 
 	Partition         Method[int, []executioncontext.Context]                = "Partition"
+	PartitionBy       Method[Grouping, []executioncontext.Context]           = "PartitionBy"
 	PartitionNames    Method[[]executioncontext.Context, []string]           = "PartitionNames"
 	PartitionRelocate Method[[]artifact.Planned, []executioncontext.Context] = "PartitionRelocate"
 	PartitionMapping  Method[None, artifact.Mapping]                         = "PartitionMapping"
@@ -118,6 +121,21 @@ type Decoded struct {
 }
 
 func (d *Decoded) parts() []any { return []any{&d.Batch} }
+
+// Search asks for the records of Schema that have one of Keys in Columns.
+type Search struct {
+	Schema  record.Schema `msgpack:"schema"`
+	Columns []int         `msgpack:"columns"`
+	Keys    record.Batch  `msgpack:"-"`
+}
+
+func (s *Search) parts() []any { return []any{&s.Keys} }
+
+// Grouping asks for partitions that divide no run of equal values in Columns.
+type Grouping struct {
+	GridSize int      `msgpack:"gridSize"`
+	Columns  []string `msgpack:"columns"`
+}
 
 // Records is a batch in a message.
 type Records struct {
