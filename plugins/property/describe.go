@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/internal/suggest"
 )
 
@@ -60,6 +61,9 @@ func describe(t reflect.Type, around []reflect.Type) []Description {
 		var object reflect.Type
 		if f.Type, object = typeName(t.FieldByIndex(f.index).Type); object != nil && !slices.Contains(around, object) {
 			f.Fields = describe(object, around)
+		}
+		if goType := t.FieldByIndex(f.index).Type; goType == reflect.TypeFor[record.Kind]() || goType == reflect.TypeFor[Map[record.Kind]]() {
+			f.Enum = record.Kinds()
 		}
 		all = append(all, f.Description)
 	}

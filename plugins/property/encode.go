@@ -4,15 +4,19 @@ import (
 	"encoding"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 )
 
 // Encode returns the mapping that [Decode] turns into config. Zero fields are
 // left out, and so take their defaults. Text may hold ${variables}.
+//
+// A Go map with text keys may stand for a struct that is out of reach, as a plugin's is.
 func Encode[C any](config C) Value { return encode(reflect.ValueOf(config)) }
 
 func encode(from reflect.Value) Value {
-	if from.Kind() == reflect.Pointer {
+	if from.Kind() == reflect.Pointer || from.Kind() == reflect.Interface {
 		if from.IsNil() {
 			return Value{}
 		}
@@ -37,6 +41,11 @@ func encode(from reflect.Value) Value {
 		for _, pair := range from.Seq2() {
 			out.Entries = append(out.Entries, Entry{pair.Field(0).String(), encode(pair.Field(1))})
 		}
+	case from.Kind() == reflect.Map:
+		for key, value := range from.Seq2() {
+			out.Entries = append(out.Entries, Entry{key.String(), encode(value)})
+		}
+		slices.SortFunc(out.Entries, func(a, b Entry) int { return strings.Compare(a.Key, b.Key) })
 	case from.Kind() == reflect.Struct:
 		for _, f := range fieldsOf(from.Type()) {
 			if value := from.FieldByIndex(f.index); !value.IsZero() {

@@ -135,7 +135,7 @@ func TestDescribe(t *testing.T) {
 		{Name: "ratio", Type: "number"}, {Name: "strict", Type: "boolean"}, {Name: "path", Type: "path"},
 		{Name: "mode", Type: "text", Default: "insert", Enum: []string{"insert", "upsert"}}, {Name: "query", Type: "code"},
 		{Name: "columns", Type: "list of object", Fields: []property.Description{
-			{Name: "name", Type: "text", Doc: "Its name.", Required: true}, {Name: "kind", Type: "text"},
+			{Name: "name", Type: "text", Doc: "Its name.", Required: true}, {Name: "kind", Type: "text", Enum: record.Kinds()},
 		}},
 		{Name: "labels", Type: "map of list of text"},
 	}
