@@ -27,21 +27,28 @@ type ReaderConfig struct {
 	DateOrder     string                    `enum:"dmy,mdy,ymd" doc:"The order of day, month and year, for dates such as 03/04/2026 where the file does not show it, and for two-digit years."`
 	NullValues    []string                  `doc:"Unquoted values that stand for NULL, such as N/A, beside the empty field."`
 	KeepEmptyRows bool                      `doc:"Read a row of only delimiters as a record of NULLs, and do not ignore it."`
+	HeaderRecord  []Field                   `doc:"The fields of a control record above the column names. Each file is checked against it before any is loaded."`
+	Trailer       []Field                   `doc:"The fields of a control record that ends each file. Each file is checked against it before any is loaded."`
 }
 
 // WriterConfig holds the writer's properties.
 type WriterConfig struct {
-	Path        property.Path `prop:"path,required" doc:"The file to write. One ending in .gz or .zst is compressed."`
-	Columns     []string      `doc:"The columns to write, in order and as the header spells them. Left out, all."`
-	Header      *bool         `default:"true" doc:"Whether the first line names the columns."`
-	Delimiter   string        `default:"," doc:"The character between fields, or tab."`
-	LineEnd     string        `default:"lf" enum:"lf,crlf" doc:"What ends each record."`
-	Encoding    string        `doc:"The character set, such as windows-1252. Left out, UTF-8."`
-	BOM         bool          `doc:"Start the file with a byte order mark, by which Excel recognises UTF-8."`
-	Spreadsheet bool          `doc:"Put an apostrophe before text that a spreadsheet would run as a formula."`
-	Roll        *Roll         `doc:"Divides the output into numbered files: out-00001.csv, or the path with the number for {part}."`
-	Manifest    property.Path `doc:"A JSON file that lists each file with its records, size and SHA-256, and appears last."`
+	Path         property.Path `prop:"path,required" doc:"The file to write. One ending in .gz or .zst is compressed."`
+	Columns      []string      `doc:"The columns to write, in order and as the header spells them. Left out, all."`
+	Header       *bool         `default:"true" doc:"Whether the first line names the columns."`
+	Delimiter    string        `default:"," doc:"The character between fields, or tab."`
+	LineEnd      string        `default:"lf" enum:"lf,crlf" doc:"What ends each record."`
+	Encoding     string        `doc:"The character set, such as windows-1252. Left out, UTF-8."`
+	BOM          bool          `doc:"Start the file with a byte order mark, by which Excel recognises UTF-8."`
+	Spreadsheet  bool          `doc:"Put an apostrophe before text that a spreadsheet would run as a formula."`
+	Roll         *Roll         `doc:"Divides the output into numbered files: out-00001.csv, or the path with the number for {part}."`
+	Manifest     property.Path `doc:"A JSON file that lists each file with its records, size and SHA-256, and appears last."`
+	HeaderRecord []Field       `doc:"The fields of a control record above the column names of each file."`
+	Trailer      []Field       `doc:"The fields of a control record that ends each file."`
 }
+
+// Field is a constant or a total in a header record or trailer.
+type Field = textfile.Content
 
 // Roll says when a file is full.
 type Roll = textfile.Roll

@@ -8,6 +8,8 @@ import (
 
 const (
 	quote = '"'
+	// endOfFile is the Ctrl-Z with which old programs end a file.
+	endOfFile = 0x1a
 	// maxRecord bounds a record, and so how far a stray quote is followed.
 	maxRecord = 16 << 20
 	// quoteWindow is how far past a line quotes are looked for at one time.
@@ -185,7 +187,7 @@ func (d *dialect) skipEmptyRows(text []byte, start int, final bool) (next, rows 
 	}
 	for at := start; at < len(text); at++ {
 		c := text[at]
-		if c == d.Delimiter && d.KeepEmpty || c != d.Delimiter && c != ' ' && c != '\t' && c != '\r' && c != d.Newline {
+		if c == d.Delimiter && d.KeepEmpty || c != d.Delimiter && c != ' ' && c != '\t' && c != '\r' && c != d.Newline && c != endOfFile {
 			break
 		}
 		if c == d.Newline || final && at == len(text)-1 {

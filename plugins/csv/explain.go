@@ -1,28 +1,14 @@
 package csv
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"unicode/utf8"
 
 	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/plugins/internal/textfile"
 )
 
-var (
-	errNotUTF8    = errors.New("the text is not UTF-8; set `encoding` to the file's character set, such as windows-1252")
-	errNotEncoded = errors.New("the text has bytes that its `encoding` does not have; set that to the file's character set")
-)
-
-func (l *layout) checkEncoding(text []byte) error {
-	switch {
-	case !utf8.Valid(text):
-		return errNotUTF8
-	case l.Converted && bytes.ContainsRune(text, utf8.RuneError):
-		return errNotEncoded
-	}
-	return nil
-}
+func (l *layout) checkEncoding(text []byte) error { return textfile.CheckText(text, l.Converted) }
 
 // checkFieldEncoding blames the first field of a record that is badly encoded.
 func (l *layout) checkFieldEncoding(text []byte, fields []field) error {

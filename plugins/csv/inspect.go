@@ -27,23 +27,28 @@ func (s *syntax) hasHeader() bool { return s.config.Header == nil || *s.config.H
 func (s *syntax) Inspect(head textfile.Head) (textfile.Preamble, error) {
 	l := &layout{NullValues: s.config.NullValues, Converted: head.Converted}
 	l.Newline = newlineOf(head.Text)
-	span, err := s.inspect(l, head)
+	start, delimiter, err := s.skipLines(&l.dialect, head)
+	if err != nil {
+		return textfile.Preamble{}, err
+	}
+	control, start, err := s.headerRecord(&l.dialect, head, start)
+	if err != nil {
+		return textfile.Preamble{}, err
+	}
+	span, err := s.inspect(l, head, start, delimiter)
 	if err != nil {
 		return textfile.Preamble{}, err
 	}
 	span.Lines = l.lines(head.Text[:span.Bytes])
+	span.Ignored -= l.lines(control)
 	l.Single, l.KeepEmpty = len(l.Columns) == 1, s.config.KeepEmptyRows
 	encoded, err := wire.Marshal(l)
-	return textfile.Preamble{Span: span, Layout: encoded}, err
+	return textfile.Preamble{Span: span, Layout: encoded, Header: control}, err
 }
 
 // inspect fills l in, and returns the bytes and ignored lines before the records.
-func (s *syntax) inspect(l *layout, head textfile.Head) (textfile.Span, error) {
+func (s *syntax) inspect(l *layout, head textfile.Head, start int, delimiter byte) (textfile.Span, error) {
 	var none textfile.Span
-	start, delimiter, err := s.skipLines(&l.dialect, head)
-	if err != nil {
-		return none, err
-	}
 	t, err := s.chooseTable(head, start, l.Newline, delimiter)
 	if err != nil {
 		return none, err

@@ -14,7 +14,7 @@ import (
 )
 
 type reader struct {
-	*textfile.Reader
+	*textfile.Table
 	decoder
 	config ReaderConfig
 }
@@ -38,7 +38,9 @@ func newReader(ctx context.Context, config ReaderConfig) (artifact.Reader, error
 	if err != nil {
 		return nil, err
 	}
-	return &reader{Reader: files, config: config}, nil
+	r := &reader{config: config}
+	r.Table = textfile.NewTable(files, r)
+	return r, nil
 }
 
 func distinct(names []string) error {

@@ -17,6 +17,7 @@ type writer struct {
 	config    WriterConfig
 	delimiter byte
 	columns   []outColumn
+	control   textfile.Control
 }
 
 type outColumn struct {
@@ -39,7 +40,8 @@ func newWriter(_ context.Context, config WriterConfig) (artifact.Writer, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &writer{Sink: sink, config: config, delimiter: delimiter}, nil
+	control := textfile.Control{Fields: [2][]Field{config.HeaderRecord, config.Trailer}, Titled: *config.Header}
+	return &writer{Sink: sink, config: config, delimiter: delimiter, control: control}, control.Check()
 }
 
 func (w *writer) Bind(_ context.Context, setup artifact.Setup) (artifact.Traits, error) {
@@ -73,6 +75,9 @@ func (w *writer) Bind(_ context.Context, setup artifact.Setup) (artifact.Traits,
 	}
 	if *w.config.Header {
 		format.Header = func(textfile.Totals) ([]byte, error) { return w.appendRows(nil, header, 0, 1, titles), nil }
+	}
+	if err := w.control.Frame(&format, setup.Schema, w.controlRow); err != nil {
+		return artifact.Traits{}, err
 	}
 	return w.Use(setup.Schema, format)
 }

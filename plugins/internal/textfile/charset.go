@@ -1,8 +1,11 @@
 package textfile
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -10,6 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
+
+	"github.com/millrace/millrace/plugins/property"
 )
 
 const byteOrderMark = "\uFEFF"
@@ -30,6 +35,29 @@ func charset(name string) (encoding.Encoding, error) {
 		return nil, nil
 	}
 	return found, nil
+}
+
+// Charset returns the encoding that the property of that name states, or nil for UTF-8.
+func Charset(name string) (encoding.Encoding, error) {
+	found, err := charset(name)
+	return found, property.At(err, "encoding")
+}
+
+// The ways in which text can be outside its encoding.
+var (
+	ErrNotUTF8    = errors.New("the text is not UTF-8; set `encoding` to the file's character set, such as windows-1252")
+	ErrNotEncoded = errors.New("the text has bytes that its `encoding` does not have; set that to the file's character set")
+)
+
+// CheckText returns an error if text was outside its encoding. converted is as in [Head].
+func CheckText(text []byte, converted bool) error {
+	switch {
+	case !utf8.Valid(text):
+		return ErrNotUTF8
+	case converted && bytes.ContainsRune(text, utf8.RuneError):
+		return ErrNotEncoded
+	}
+	return nil
 }
 
 // toUTF8 decodes from e, and turns the line end of EBCDIC into LF.

@@ -28,6 +28,22 @@ func compressionOf(path string) (compression, bool) {
 	return compression{}, false
 }
 
+// Unpack copies the content of the named file from r to w, less every layer of
+// compression that its name shows.
+func Unpack(w io.Writer, r io.Reader, name string) error {
+	c, ok := compressionOf(name)
+	if !ok {
+		_, err := io.Copy(w, r)
+		return err
+	}
+	inner, err := c.open(r)
+	if err != nil {
+		return err
+	}
+	defer inner.Close()
+	return Unpack(w, inner, strings.TrimSuffix(name, filepath.Ext(name)))
+}
+
 func openGzip(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }
 
 func openZstd(r io.Reader) (io.ReadCloser, error) {

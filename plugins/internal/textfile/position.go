@@ -25,6 +25,7 @@ const (
 	keyAnchor  = "anchor"
 	keyTitles  = "titles"
 	keyLayout  = "layout"
+	keyEdition = "edition"
 )
 
 // position is a lane's checkpoint. In a range, offset and line count from the

@@ -34,6 +34,7 @@ type Input struct {
 type Reader struct {
 	input   Input
 	syntax  Syntax
+	frame   frame
 	charset encoding.Encoding
 	dir     Folder
 
@@ -57,7 +58,11 @@ func NewReader(ctx context.Context, input Input, syntax Syntax) (*Reader, error)
 	if err != nil {
 		return nil, property.At(err, "encoding")
 	}
-	return &Reader{input: input, syntax: syntax, charset: stated, dir: Folder(artifact.ScopeOf(ctx).Dir)}, nil
+	frame, err := frameOf(syntax)
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{input: input, syntax: syntax, frame: frame, charset: stated, dir: Folder(artifact.ScopeOf(ctx).Dir)}, nil
 }
 
 // Survey calls visit with the layout of each file in turn, until it has seen
@@ -83,6 +88,9 @@ func (r *Reader) inspect(path string) (*stream, Preamble, error) {
 		return nil, Preamble{}, r.dir.fail(path, err)
 	}
 	preamble, err := s.inspect(r.syntax)
+	if err == nil {
+		err = r.frame.prepare(s, preamble)
+	}
 	if err != nil {
 		_ = s.Close() // it was only read
 		return nil, Preamble{}, r.dir.fail(path, err)
@@ -97,16 +105,12 @@ func (r *Reader) Open(ctx context.Context, start artifact.Start) error {
 	}
 	r.schema, r.part, r.index, r.ignored = start.Schema, nil, 0, 0
 	r.hash.Reset()
-	r.paths = []string{executioncontext.Get[string](start.Partition, keyFile)}
-	switch executioncontext.Get[string](start.Partition, keySplit) {
-	case splitFile:
-	case splitRange:
+	var err error
+	if r.paths, err = r.filesOf(start.Partition); err != nil {
+		return err
+	}
+	if executioncontext.Get[string](start.Partition, keySplit) == splitRange {
 		r.part = new(rangeOf(start.Partition))
-	default:
-		var err error
-		if r.paths, err = r.input.Files(r.dir); err != nil {
-			return err
-		}
 	}
 	switch {
 	case !start.Position.Empty():
@@ -115,6 +119,14 @@ func (r *Reader) Open(ctx context.Context, start artifact.Start) error {
 		return nil
 	}
 	return r.enter()
+}
+
+// filesOf returns the file of one of our partitions, and otherwise all files.
+func (r *Reader) filesOf(partition executioncontext.Context) ([]string, error) {
+	if split := executioncontext.Get[string](partition, keySplit); split == splitFile || split == splitRange {
+		return []string{executioncontext.Get[string](partition, keyFile)}, nil
+	}
+	return r.input.Files(r.dir)
 }
 
 // enter opens the current file or range at its first record.

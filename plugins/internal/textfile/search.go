@@ -42,7 +42,7 @@ type search struct {
 
 // recount returns the number of records that each range has now.
 func (r *Reader) recount(ctx context.Context, path string, old []oldRange) ([]int, error) {
-	d, err := r.divide(path)
+	d, err := r.divide(path, nil)
 	if err != nil {
 		return nil, err
 	}

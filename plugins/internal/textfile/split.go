@@ -3,6 +3,7 @@ package textfile
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -25,7 +26,8 @@ type fileRange struct {
 	line   int
 	// hash is of the whole range, and anchor of its first record.
 	hash, anchor uint64
-	// titles counts the ignored lines of the preamble, in the first range.
+	// titles counts the ignored lines of the preamble, in the first range, and those
+	// around the trailer, in the last. No range holds the trailer, so it can be mended.
 	titles int
 	// layout spares each range from inspecting the file.
 	layout []byte
@@ -50,6 +52,15 @@ func fileValues(path string) executioncontext.Context {
 	return Describe(path).With(executioncontext.Set(keySplit, splitFile))
 }
 
+// editionOf returns a file's size and time, by which a restart sees that it was touched.
+func editionOf(path string) executioncontext.Entry {
+	info, err := os.Stat(path)
+	if err != nil {
+		return executioncontext.Set(keyEdition, "") // its lane will meet the error
+	}
+	return executioncontext.Set(keyEdition, fmt.Sprint(info.Size(), " ", info.ModTime().UnixNano()))
+}
+
 // Describe returns the values file, name and stem of a file's partition.
 func Describe(path string) executioncontext.Context {
 	name := filepath.Base(path)
@@ -67,18 +78,22 @@ func stemOf(name string) string {
 // Partition implements artifact.Partitioner: a partition for each file, or up
 // to gridSize ranges of a single plain one.
 func (r *Reader) Partition(ctx context.Context, gridSize int) ([]executioncontext.Context, error) {
+	return r.partition(ctx, gridSize, nil)
+}
+
+func (r *Reader) partition(ctx context.Context, gridSize int, groups *grouping) ([]executioncontext.Context, error) {
 	paths, err := r.input.Files(r.dir)
 	if err != nil {
 		return nil, err
 	}
 	partitions := make([]executioncontext.Context, len(paths))
 	for i, path := range paths {
-		partitions[i] = fileValues(path)
+		partitions[i] = fileValues(path).With(editionOf(path))
 	}
 	if len(paths) != 1 || gridSize < 2 {
 		return partitions, nil
 	}
-	d, err := r.divide(paths[0])
+	d, err := r.divide(paths[0], groups)
 	if err != nil {
 		return nil, err
 	}
@@ -123,16 +138,17 @@ func (r *Reader) PartitionNames(_ context.Context, partitions []executioncontext
 type divider struct {
 	*stream
 	upcoming fileRange
+	groups   *grouping // nil if a range may end at any record
 }
 
-func (r *Reader) divide(path string) (*divider, error) {
+func (r *Reader) divide(path string, groups *grouping) (*divider, error) {
 	s, preamble, err := r.inspect(path)
 	if err != nil {
 		return nil, err
 	}
 	s.take(preamble.Bytes)
 	s.recycle = true
-	return &divider{s, fileRange{offset: s.offset(), line: 1 + preamble.Lines, titles: preamble.Ignored, layout: preamble.Layout}}, nil
+	return &divider{s, fileRange{offset: s.offset(), line: 1 + preamble.Lines, titles: preamble.Ignored, layout: preamble.Layout}, groups}, nil
 }
 
 // next returns the range of so many records, or of those that reach so many bytes.
@@ -140,23 +156,39 @@ func (d *divider) next(ctx context.Context, records, bytes int) (fileRange, erro
 	part := d.upcoming
 	var hash xxhash.Digest
 	hash.Reset()
-	for open := true; part.Records < records && (open || part.Bytes < bytes) && !d.ended(); {
+	add := func(span Span, text []byte) {
+		if d.trailer != nil {
+			part.titles += span.Ignored
+			return
+		}
+		_, _ = hash.Write(text)
+		if part.Records == 0 {
+			part.anchor = hash.Sum64()
+		}
+		part.add(span)
+	}
+	var (
+		span Span
+		text []byte
+		err  error
+	)
+	for part.Records < records && (span.Records == 0 || part.Bytes < bytes) && !d.ended() {
 		if err := ctx.Err(); err != nil {
 			return part, err
 		}
-		first, most := part.Records == 0, records-part.Records
-		if first {
+		most := records - part.Records
+		if part.Records == 0 {
 			most = 1
 		}
-		span, text, err := d.cut(most, max(min(bytes-part.Bytes, blockBytes), 1))
-		if err != nil {
+		if span, text, err = d.cut(most, max(min(bytes-part.Bytes, blockBytes), 1)); err != nil {
 			return part, fmt.Errorf("line %d: %w", part.line+part.Lines+span.Lines, err)
 		}
-		_, _ = hash.Write(text)
-		if part.add(span); first {
-			part.anchor = hash.Sum64()
+		add(span, text)
+	}
+	if d.groups != nil && span.Records > 0 {
+		if err := d.finishGroup(ctx, span.Records, text, add); err != nil {
+			return part, err
 		}
-		open = span.Records == 0
 	}
 	part.hash = hash.Sum64()
 	d.upcoming = fileRange{offset: d.offset(), line: part.line + part.Lines, layout: part.layout}

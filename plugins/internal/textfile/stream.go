@@ -48,6 +48,10 @@ type stream struct {
 	// recycle lets block be overwritten, when nobody keeps what is taken.
 	recycle bool
 	block   []byte
+	// isTrailer is set if the file's last record may be a trailer, which cuts do
+	// not count. trailer is that record, once it has been taken.
+	isTrailer func(text []byte) bool
+	trailer   []byte
 }
 
 // openRange opens a stretch of a plain file.
@@ -170,7 +174,7 @@ func (s *stream) inspect(syntax Syntax) (Preamble, error) {
 			return Preamble{}, err
 		}
 		text := bytes.TrimPrefix(s.ahead, []byte(byteOrderMark))
-		preamble, err := syntax.Inspect(Head{Text: text, Whole: s.final, Converted: s.converted})
+		preamble, err := syntax.Inspect(Head{Text: text, Whole: s.final, Converted: s.converted, Marked: len(text) < len(s.ahead)})
 		if errors.Is(err, ErrShortHead) && size < maxAhead {
 			continue
 		}
@@ -196,7 +200,7 @@ func (s *stream) cut(records, goal int) (Span, []byte, error) {
 	}
 	var span Span
 	for {
-		more := s.layout.Scan(s.ahead[span.Bytes:], s.final, records-span.Records, max(goal-span.Bytes, 1))
+		more := s.scan(span.Bytes, records-span.Records, max(goal-span.Bytes, 1))
 		span.add(more)
 		switch {
 		case more.Unclosed && s.whole:
@@ -217,6 +221,10 @@ func (s *stream) cut(records, goal int) (Span, []byte, error) {
 		if err := s.fill(len(s.ahead) + max(unfinished, min(span.Bytes, goal-span.Bytes), blockBytes)); err != nil {
 			return Span{}, nil, err
 		}
+	}
+	if span.Bytes == 0 && s.isTrailer != nil && len(s.ahead) > 0 {
+		span, text := s.takeTrailer()
+		return span, text, nil
 	}
 	if span.Records > 0 {
 		s.width = span.Bytes/span.Records + 1

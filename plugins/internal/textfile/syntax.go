@@ -2,8 +2,8 @@
 // their format: finding the files, compression, character sets, cutting at
 // record boundaries, safe restart, and ranges that are read in parallel.
 //
-// A format supplies a [Syntax], and sees only UTF-8 text. Offsets and hashes
-// are of that text, which for a plain UTF-8 file is the file itself.
+// A format supplies a [Syntax], and sees UTF-8 text unless it keeps the encoding to
+// itself. Offsets and hashes are of that text, which for a plain file is the file.
 package textfile
 
 import (
@@ -32,6 +32,8 @@ type Head struct {
 	// Converted means that the file has a stated encoding, and that U+FFFD
 	// stands for bytes which that encoding does not have.
 	Converted bool
+	// Marked means that the file has a byte order mark.
+	Marked bool
 }
 
 // Preamble is what comes before a file's first record.
@@ -39,6 +41,8 @@ type Preamble struct {
 	Span
 	// Layout is all that cutting and decoding need to know of the file.
 	Layout []byte
+	// Header is the header record of a [Framer].
+	Header []byte
 }
 
 // Layout finds the records of one file.
