@@ -86,14 +86,6 @@ func checkOf(kind record.Kind) check {
 	return checkSlowly
 }
 
-func parseStamp(format, raw []byte) (textfile.Stamp, error) {
-	if len(raw) > record.MaxBatchBytes {
-		return textfile.Stamp{}, fault.Fatal.Errorf("a chunk of more than %d MiB", record.MaxBatchBytes>>20)
-	}
-	stamp, err := textfile.ParseStamp(format)
-	return stamp, fault.Fatal.Wrap(err)
-}
-
 // orBlankLine gives its line end back to the Origin of a NULL in a single
 // column, which has no other bytes.
 func (d *dialect) orBlankLine(raw []byte) []byte {
@@ -105,7 +97,7 @@ func (d *dialect) orBlankLine(raw []byte) []byte {
 
 // Decode implements artifact.Decoder.
 func (d *decoder) Decode(_ context.Context, schema record.Schema, format, raw []byte) (record.Batch, []artifact.Failure, error) {
-	stamp, err := parseStamp(format, raw)
+	stamp, err := textfile.StampOf(format, raw)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -122,7 +114,7 @@ func (d *decoder) Decode(_ context.Context, schema record.Schema, format, raw []
 
 // Locate implements artifact.Decoder.
 func (d *decoder) Locate(_ context.Context, format, raw []byte, indexes []int) ([]artifact.Origin, error) {
-	stamp, err := parseStamp(format, raw)
+	stamp, err := textfile.StampOf(format, raw)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"strconv"
+
+	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/record"
 )
 
 // Stamp is the Format of a raw cut: what a decoder needs beside the bytes.
@@ -42,6 +45,15 @@ func ParseStamp(format []byte) (Stamp, error) {
 		return Stamp{}, errStamp
 	}
 	return Stamp{File: format[:name], Line: numbers[0], Records: numbers[1], Layout: format[name:]}, nil
+}
+
+// StampOf is [ParseStamp] for a Decoder, which also refuses a cut that no batch can hold.
+func StampOf(format, raw []byte) (Stamp, error) {
+	if len(raw) > record.MaxBatchBytes {
+		return Stamp{}, fault.Fatal.Errorf("a chunk of more than %d MiB", record.MaxBatchBytes>>20)
+	}
+	stamp, err := ParseStamp(format)
+	return stamp, fault.Fatal.Wrap(err)
 }
 
 // Place returns the file and line as people read them.
