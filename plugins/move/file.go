@@ -35,7 +35,7 @@ func (m mover) move(ctx context.Context, file string) error {
 	} else {
 		err = m.copy(ctx, file, target, before)
 	}
-	if err := cmp.Or(err, syncFolder(string(m.To)), unchanged(file, before)); err != nil {
+	if err := cmp.Or(err, syncFolder(string(m.To)), Unchanged(file, before)); err != nil {
 		return err
 	}
 	return cmp.Or(os.Remove(file), syncFolder(filepath.Dir(file)))
@@ -58,7 +58,7 @@ func (m mover) copy(ctx context.Context, file, target string, before fs.FileInfo
 	// Not every file system keeps these, and the content matters more.
 	_ = out.Chmod(before.Mode().Perm())
 	_ = os.Chtimes(out.Name(), before.ModTime(), before.ModTime())
-	if err := cmp.Or(err, out.Sync(), out.Close(), unchanged(file, before)); err != nil {
+	if err := cmp.Or(err, out.Sync(), out.Close(), Unchanged(file, before)); err != nil {
 		return err
 	}
 	return renameNew(out.Name(), target)
@@ -81,7 +81,8 @@ func (m mover) compare(ctx context.Context, file, target string, present fs.File
 	return nil
 }
 
-func unchanged(file string, before fs.FileInfo) error {
+// Unchanged returns an error if a file is not as it was before.
+func Unchanged(file string, before fs.FileInfo) error {
 	now, err := os.Stat(file)
 	if err == nil && (!os.SameFile(now, before) || now.Size() != before.Size() || !now.ModTime().Equal(before.ModTime())) {
 		return errors.New("it is still being written, and was left in place")

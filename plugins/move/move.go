@@ -63,6 +63,27 @@ func newMover(ctx context.Context, config Config) (artifact.Hook, error) {
 	}})
 }
 
+// Into moves files into a folder as the batchlet does, for the step of that scope.
+func Into(ctx context.Context, scope artifact.Scope, folder string, files []string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	m := mover{Config{To: property.Path(folder)}, textfile.Folder(scope.Dir), scratchOf(folder, scope)}
+	if err := m.scratch.prepare(); err != nil {
+		return err
+	}
+	return m.moveAll(ctx, files)
+}
+
+func (m mover) moveAll(ctx context.Context, files []string) error {
+	for _, file := range files {
+		if err := m.move(ctx, file); err != nil {
+			return fmt.Errorf("move %s: %w", m.dir.Shown(file), err)
+		}
+	}
+	return nil
+}
+
 func (m mover) run(ctx context.Context) error {
 	files, unmatched, err := m.dir.Find(m.From)
 	if err != nil {
@@ -85,10 +106,8 @@ func (m mover) run(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, file := range files {
-		if err := m.move(ctx, file); err != nil {
-			return fmt.Errorf("move %s: %w", m.dir.Shown(file), err)
-		}
+	if err := m.moveAll(ctx, files); err != nil {
+		return err
 	}
 	artifact.Logger(ctx).Info("moved files", "files", len(files))
 	return nil
