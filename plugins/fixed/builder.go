@@ -117,29 +117,30 @@ func (b *builder) checkLength(stored []byte, ended bool) error {
 	}
 	text := b.appendUTF8(nil, stored)
 	wide, hint := len(stored) != utf8.RuneCount(text), ""
+	trimmed := length < want && ended && !bytes.HasSuffix(text, []byte(" "))
 	switch {
 	case !utf8.Valid(text):
 		hint = textfile.ErrNotUTF8.Error()
+	case bytes.IndexByte(text, '\t') >= 0:
+		hint = "it has tabs, which an editor may have put in the place of spaces"
+	case trimmed && b.config.Trimmed && (!wide || b.config.Unit != ""):
+		return nil
+	case trimmed && b.config.Trimmed:
+		hint = "a trimmed line does not show what widths count; set `unit` to characters or bytes"
 	case wide && b.characters && (len(stored) == want || b.converted):
-		hint = "if widths count bytes, set `unit: bytes`"
+		hint = "if widths count bytes, set `unit: bytes`; if trailing spaces were trimmed, set `trimmed: true`"
 	case wide && utf8.RuneCount(text) == want:
 		hint = "if widths count characters, set `unit: characters`"
 	case b.single != nil && !b.ebcdic && utf8.Valid(stored) && utf8.RuneCount(stored) == want:
 		hint = "the text seems to be UTF-8; take out `encoding`"
-	case bytes.IndexByte(text, '\t') >= 0:
-		hint = "it has tabs, which an editor may have put in the place of spaces"
 	case length > want:
 		hint = "it may have a value that is too wide, or be no record; if all are that long, set `length`"
 	case !ended:
 		hint = "the file ends inside it, so it is cut short; if only trailing spaces were trimmed, end the line and set `trimmed: true`"
-	case bytes.HasSuffix(text, []byte(" ")):
+	case !trimmed:
 		hint = "it is cut short, or has a value that is too narrow"
-	case !b.config.Trimmed:
-		hint = "it is cut short, or no record; if only trailing spaces were trimmed, set `trimmed: true`"
-	case wide && b.config.Unit == "":
-		hint = "a trimmed line does not show what widths count; set `unit`"
 	default:
-		return nil
+		hint = "it is cut short, or no record; if only trailing spaces were trimmed, set `trimmed: true`"
 	}
 	return fmt.Errorf("expected %d %s, found %d in %.200q; %s", want, b.unit(), length, text, hint)
 }

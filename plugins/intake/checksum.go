@@ -87,7 +87,7 @@ func parseSidecar(text string) (sums []checksum, _ error) {
 			return nil, fmt.Errorf("line %d is %.200q; expected an MD5, SHA-1, SHA-256 or SHA-512 checksum and a name, as sha256sum writes them", c.line, line)
 		}
 		// The sender's folder is not ours, and a dash stands for its standard input.
-		if c.name = path.Base(strings.ReplaceAll(c.name, `\`, "/")); c.name == "." || c.name == "-" || c.name == "stdin" {
+		if c.name = path.Base(strings.ReplaceAll(c.name, `\`, "/")); !filepath.IsLocal(c.name) || c.name == "." || c.name == "-" || c.name == "stdin" {
 			c.name = ""
 		}
 		c.sum = strings.ToLower(c.sum)
