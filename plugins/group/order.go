@@ -52,6 +52,10 @@ func (r *reader) admit(ctx context.Context, cut artifact.Cut, row int) error {
 		}
 		o.settled = true
 	}
+	if bytes.Equal(r.key, o.until) {
+		return fault.Fatal.Errorf("%s: that group goes on in the next partition; if the input has changed, restore it, or start over with --new",
+			r.show(ctx, r.rows, cut, row))
+	}
 	o.last, r.key = r.key, o.last
 	return nil
 }

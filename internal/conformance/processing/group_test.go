@@ -83,9 +83,9 @@ func TestAKeyThatComesBackFailsInEveryMode(t *testing.T) {
 		r.run(fmt.Sprintf(count, ", allow-repeats: true") + scaling(2))
 		r.equal(r.read("out.csv"), lines("account,n", "a,2", "b,1", "c,1", "b,1", "d,1", "e,2"))
 
-		r.Write("in2.csv", lines("account", "c", "Z", "10", "9", "9"))
+		r.Write("in2.csv", lines("account", "cc", "Z", "10", "9", "9"))
 		r.run(job)
-		r.equal(r.read("out.csv"), lines("account,n", "a,2", "b,1", "c,2", "Z,1", "10,1", "9,2"))
+		r.equal(r.read("out.csv"), lines("account,n", "a,2", "b,1", "c,1", "cc,1", "Z,1", "10,1", "9,2"))
 	})
 }
 
