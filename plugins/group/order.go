@@ -107,7 +107,7 @@ func (r *reader) findRepeat(ctx context.Context) (found search, err error) {
 		})
 	})
 	if found.refusal != nil {
-		return found, nil
+		err = nil // it only ended the search
 	}
 	return found, err
 }

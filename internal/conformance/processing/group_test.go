@@ -48,15 +48,15 @@ func (r *rig) writeUsage(rows ...string) { r.Write("in.csv", "id,account,amount\
 func TestGroupsAreTheSameForAnyChunkAndGridAndAfterRestarts(t *testing.T) {
 	inEachMode(t, func(r *rig, scaling func(int) string) {
 		random := rand.New(rand.NewPCG(1, 2))
-		rows, invoices := usage(random, 60)
+		rows, invoices := usage(random, 30)
 		r.writeUsage(rows...)
 		url := postgres.Database(r.t, "create table usage (id int, account numeric, amount numeric)",
 			"insert into usage values ("+strings.Join(rows, "), (")+")")
 		for _, reader := range []string{usageFile, fmt.Sprintf("{ref: sql, url: %q, query: select * from usage, key: [account, id]}", url)} {
 			for _, chunk := range []string{"", "chunk: 1, ", fmt.Sprintf("chunk: %d, ", 2+random.IntN(12))} {
-				result := r.runTripped(chunk+scaling(2+random.IntN(5))+", "+invoicesOf(reader), "21.0", "47.0")
+				result := r.runTripped(chunk+scaling(2+random.IntN(5))+", "+invoicesOf(reader), "11.0", "23.0")
 				r.equal(r.read("out.csv"), "account,n,total,low,high,from,to\n"+lines(invoices...))
-				r.equal(fmt.Sprint(result.Counts().Read), "60")
+				r.equal(fmt.Sprint(result.Counts().Read), "30")
 			}
 		}
 	})

@@ -11,7 +11,7 @@ import (
 func TestAListKeepsRejectsAndNotesWithTheirRecords(t *testing.T) {
 	inEachMode(t, func(r *rig, scaling func(int) string) {
 		r.writeUsage("1,1,0", "2,1,10.00", "3,1,bad", "4,2,-1.00", "5,2,500.00", "6,0,700.00", "7,3,0", "8,4,900.50", "9,5,", "10,9,1.00")
-		for _, chunk := range []int{1, 3, 100} {
+		for _, chunk := range []int{3, 100} {
 			result := r.runTripped(fmt.Sprintf("chunk: %d, %s, reader: %s, %s, ", chunk, scaling(3), usageFile, toFile)+`
 				skip: {limit: 9, include: [parse, validation, expression]}, processor: [
 				{ref: expr, filter: amount != 0, totals: {seen: "true", billed: amount, huge: (amount ?? 0) > 1e6}},

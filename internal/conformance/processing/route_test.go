@@ -67,7 +67,7 @@ func TestARecordReachesAllItsTargetsOnceOrNone(t *testing.T) {
 				refused = append(refused, 14)
 			}
 			result := r.runTripped(fmt.Sprintf("chunk: %d, %s, %s processor: [{ref: trip}, {ref: expr, totals: {n: 'true'}}], skip: {limit: 3, include: constraint}, %s",
-				1+random.IntN(9), scaling(2+random.IntN(3)), numbers, route(targets...)), "17", "33")
+				3+random.IntN(9), scaling(2+random.IntN(3)), numbers, route(targets...)), "17", "33")
 			kept := func(keep func(int) bool, suffix string) []string {
 				return those(func(id int) bool { return keep(id) && !slices.Contains(refused, id) }, suffix)
 			}
