@@ -35,7 +35,7 @@ func those(keep func(id int) bool, suffix string) (all []string) {
 	return all
 }
 
-func route(targets ...string) string {
+func routeTo(targets ...string) string {
 	return "writer: {ref: route, to: [{" + strings.Join(targets, "}, {") + "}]}"
 }
 
@@ -67,7 +67,7 @@ func TestARecordReachesAllItsTargetsOnceOrNone(t *testing.T) {
 				refused = append(refused, 14)
 			}
 			result := r.runTripped(fmt.Sprintf("chunk: %d, %s, %s processor: [{ref: trip}, {ref: expr, totals: {n: 'true'}}], skip: {limit: 3, include: constraint}, %s",
-				3+random.IntN(9), scaling(2+random.IntN(3)), numbers, route(targets...)), "17", "33")
+				3+random.IntN(9), scaling(2+random.IntN(3)), numbers, routeTo(targets...)), "17", "33")
 			kept := func(keep func(int) bool, suffix string) []string {
 				return those(func(id int) bool { return keep(id) && !slices.Contains(refused, id) }, suffix)
 			}
@@ -100,7 +100,7 @@ func TestARecordReachesAllItsTargetsOnceOrNone(t *testing.T) {
 func TestARecordThatNoTargetTakesIsAnError(t *testing.T) {
 	r := newRig(t)
 	r.Write("in.csv", lines("id,memo", "1,a", "2,b", ",c", "3,d"))
-	step := numbers + route("when: id < 2, "+toFile, "when: id > 2, writer: {ref: csv, path: high.csv}")
+	step := numbers + routeTo("when: id < 2, "+toFile, "when: id > 2, writer: {ref: csv, path: high.csv}")
 	r.fails(step, "in.csv:3", "no target takes this record", "otherwise")
 	result := r.run(step + ", skip: {limit: 2, include: [unrouted, expression]}")
 	r.equal(r.rejects(result), lines("unrouted 2,b at in.csv:3", "expression ,c at in.csv:4"))
@@ -113,9 +113,9 @@ func TestEachPartitionMayHaveFilesOfItsOwn(t *testing.T) {
 	r.Write("b.in", lines("id", "3"))
 	step := `partition: {ref: files, path: "*.in"}, reader: {ref: csv, path: "${partition.file}"}, `
 	own := `writer: {ref: csv, path: "${partition.stem}.all"}`
-	r.run(step + route(own, `when: id == "2", writer: {ref: csv, path: "${partition.stem}.two"}`))
+	r.run(step + routeTo(own, `when: id == "2", writer: {ref: csv, path: "${partition.stem}.two"}`))
 	r.equal(r.read("a.all")+r.read("b.all")+r.read("a.two")+r.read("b.two"), lines("id", "1", "2", "id", "3", "id", "2", "id"))
-	r.refuses(step+route(own, toFile), "the same ${partition.KEY}")
+	r.refuses(step+routeTo(own, toFile), "the same ${partition.KEY}")
 }
 
 // outlet is a plain writer that refuses some ids, and keeps its count as its state.
@@ -172,7 +172,7 @@ func TestPlainWritersGetNoRecordThatIsSetAside(t *testing.T) {
 	const step = numbers + "processor: {ref: trip}, skip: {limit: 9, include: [constraint, unrouted]}, "
 	for _, chunk := range []int{1, 7, 40} {
 		for _, vague := range []bool{false, true} {
-			result := r.runTripped(step+fmt.Sprintf("chunk: %d, ", chunk)+route(
+			result := r.runTripped(step+fmt.Sprintf("chunk: %d, ", chunk)+routeTo(
 				fmt.Sprintf("when: id %% 2 == 0, writer: {ref: outlet, name: even, refuses: [4, 20], vague: %t}", vague),
 				fmt.Sprintf("when: id %% 2 == 1 and id != 11, writer: {ref: outlet, name: odd, refuses: [3, 21], vague: %t}", vague),
 				"when: id != 11, writer: {ref: outlet, name: all}"), "30")
@@ -184,7 +184,7 @@ func TestPlainWritersGetNoRecordThatIsSetAside(t *testing.T) {
 			r.equal(string(result.Step("s0").Guarantee), "at least once")
 		}
 	}
-	r.fails(step+route("writer: {ref: outlet, name: a}", "writer: {ref: outlet, name: b, refuses: 5}"), "cannot take it back", "list first")
+	r.fails(step+routeTo("writer: {ref: outlet, name: a}", "writer: {ref: outlet, name: b, refuses: 5}"), "cannot take it back", "list first")
 }
 
 func TestMistakesInARoute(t *testing.T) {
@@ -193,18 +193,18 @@ func TestMistakesInARoute(t *testing.T) {
 	url := postgres.Database(t)
 	const plain = "writer: {ref: outlet}"
 	for want, writer := range map[string]string{
-		"cannot join files or tables":                  route(toFile, plain),
-		"a step of its own":                            route(plain, table(url, "t")),
-		"cannot commit together with target 1 (sql)":   route(table(url, "t"), table(postgres.Database(t), "t")),
-		"writes this file too":                         route(toFile, toFile),
-		"so they need one":                             route(toFile, "otherwise: true, writer: {ref: csv, path: b.csv}"),
-		`to: when: unknown column "idd"`:               route("when: idd > 1, " + toFile),
-		`to: writer: columns: unknown column "nope"`:   route("writer: {ref: csv, path: a.csv, columns: nope}"),
-		"parked records run after later ones, so they": route(toFile, table(url, "absent, mode: upsert, key: id")) + ", on-failure: park",
+		"cannot join files or tables":                  routeTo(toFile, plain),
+		"a step of its own":                            routeTo(plain, table(url, "t")),
+		"cannot commit together with target 1 (sql)":   routeTo(table(url, "t"), table(postgres.Database(t), "t")),
+		"writes this file too":                         routeTo(toFile, toFile),
+		"so they need one":                             routeTo(toFile, "otherwise: true, writer: {ref: csv, path: b.csv}"),
+		`to: when: unknown column "idd"`:               routeTo("when: idd > 1, " + toFile),
+		`to: writer: columns: unknown column "nope"`:   routeTo("writer: {ref: csv, path: a.csv, columns: nope}"),
+		"parked records run after later ones, so they": routeTo(toFile, table(url, "absent, mode: upsert, key: id")) + ", on-failure: park",
 	} {
 		r.refuses(numbers+writer, want)
 	}
-	r.define(numbers+route(toFile, table(url, "t"), table(url, "u")), numbers+route(plain, plain))
+	r.define(numbers+routeTo(toFile, table(url, "t"), table(url, "u")), numbers+routeTo(plain, plain))
 	reports, err := r.check()
 	r.must(err)
 	r.equal(fmt.Sprint(reports[0].Guarantee, ", ", reports[1].Guarantee), "exactly once, at least once")
