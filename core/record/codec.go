@@ -3,7 +3,6 @@ package record
 import (
 	"encoding"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -34,52 +33,61 @@ type codec struct {
 }
 
 func codecOf(t reflect.Type, want Kind) codec {
+	if t.Kind() == reflect.Pointer {
+		return pointerCodec(t.Elem(), want)
+	}
+	if c, isScalar := scalarCodecOf(t, want); isScalar {
+		return c
+	}
+	return jsonCodec(t)
+}
+
+// scalarCodecOf returns the codec of a type that is one value, and no pointer.
+func scalarCodecOf(t reflect.Type, want Kind) (codec, bool) {
 	pointer := reflect.PointerTo(t)
 	switch {
 	case t == reflect.TypeFor[decimal.Decimal]():
-		return decimalCodec()
+		return decimalCodec(), true
 	case t == reflect.TypeFor[Date]():
-		return dateCodec()
+		return dateCodec(), true
 	case t == reflect.TypeFor[time.Time]():
-		return timeCodec(want)
+		return timeCodec(want), true
 	case pointer.Implements(reflect.TypeFor[textCodable]()):
-		return marshalerCodec(t)
-	case t.Kind() == reflect.Pointer:
-		return pointerCodec(t.Elem(), want)
+		return marshalerCodec(t), true
 	case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && t != reflect.TypeFor[json.RawMessage]():
-		return bytesCodec()
+		return bytesCodec(), true
 	}
 	switch t.Kind() {
 	case reflect.String:
-		return stringCodec()
+		return stringCodec(), true
 	case reflect.Bool:
-		return exactCodec(KindBool, ParseBool, strconv.AppendBool)
+		return exactCodec(KindBool, ParseBool, strconv.AppendBool), true
 	case reflect.Int:
-		return intCodec[int]()
+		return intCodec[int](), true
 	case reflect.Int8:
-		return intCodec[int8]()
+		return intCodec[int8](), true
 	case reflect.Int16:
-		return intCodec[int16]()
+		return intCodec[int16](), true
 	case reflect.Int32:
-		return intCodec[int32]()
+		return intCodec[int32](), true
 	case reflect.Int64:
-		return exactCodec(KindInt, ParseInt, appendInt[int64])
+		return exactCodec(KindInt, ParseInt, appendInt[int64]), true
 	case reflect.Uint8:
-		return intCodec[uint8]()
+		return intCodec[uint8](), true
 	case reflect.Uint16:
-		return intCodec[uint16]()
+		return intCodec[uint16](), true
 	case reflect.Uint32:
-		return intCodec[uint32]()
+		return intCodec[uint32](), true
 	case reflect.Uint:
-		return wideUintCodec[uint]()
+		return wideUintCodec[uint](), true
 	case reflect.Uint64:
-		return wideUintCodec[uint64]()
+		return wideUintCodec[uint64](), true
 	case reflect.Float32:
-		return floatCodec[float32]()
+		return floatCodec[float32](), true
 	case reflect.Float64:
-		return floatCodec[float64]()
+		return floatCodec[float64](), true
 	default:
-		return jsonCodec(t)
+		return codec{}, false
 	}
 }
 
@@ -278,35 +286,6 @@ func marshalerCodec(t reflect.Type) codec {
 				c.AppendBuilt(append(c.own, text...))
 			}
 			return err
-		},
-	})
-}
-
-func jsonCodec(t reflect.Type) codec {
-	return guarded(codec{
-		kind: KindJSON, nullable: true,
-		parse: func(text string, into unsafe.Pointer) error {
-			// Numbers in untyped places keep their digits.
-			decoder := json.NewDecoder(strings.NewReader(text))
-			decoder.UseNumber()
-			if err := decoder.Decode(reflect.NewAt(t, into).Interface()); err != nil {
-				return err
-			}
-			if decoder.More() {
-				return errors.New("more than one JSON value")
-			}
-			return nil
-		},
-		append: func(c *Column, from unsafe.Pointer) error {
-			switch text, err := json.Marshal(reflect.NewAt(t, from).Interface()); {
-			case err != nil:
-				return err
-			case string(text) == "null":
-				c.AppendNull()
-			default:
-				c.AppendBuilt(append(c.own, text...))
-			}
-			return nil
 		},
 	})
 }

@@ -23,7 +23,7 @@ import (
 //	[]byte                    bytes
 //	encoding.TextMarshaler    text
 //	a pointer to one of these the same, with nil for NULL
-//	anything else             json, through encoding/json
+//	anything else             json, whose fields are named and spelt by these same rules
 //
 // NULL is the zero value of a string, Date, time.Time, slice or map, and the
 // other way round. It is an error in a number or bool that is not a pointer.
