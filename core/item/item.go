@@ -45,6 +45,13 @@ func newInput[T any]() (input[T], error) {
 	return input[T]{layout: layout}, err
 }
 
+// Taker is a processor or a writer that knows, before Bind, which columns it reads
+// and as which kinds. The adapters of this package are.
+type Taker interface{ Takes() record.Schema }
+
+// Takes implements [Taker].
+func (in *input[T]) Takes() record.Schema { return in.layout.Schema() }
+
 func (in *input[T]) bind(schema record.Schema) (err error) {
 	in.scanner, err = in.layout.Scanner(schema)
 	return err

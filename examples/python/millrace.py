@@ -99,6 +99,7 @@ class Artifact:
 
     name = None
     properties = ()
+    needs = {}  # the kind of each column that a processor or writer reads, by name
     errors = ()  # its own subclasses of Error, so that jobs may name them
 
     def close(self):
@@ -127,8 +128,7 @@ class Processor(Artifact):
     """Its calls overlap, and a record may come again."""
 
     role = "processor"
-    needs = {}  # the kind of each column that it reads, by name
-    sets = {}  # the kind of each column that it adds or replaces
+    sets = {}  # the kind of each column that it adds or replaces, by name
 
     def process(self, batch):
         """Returns a list for each of `sets`, by name, with a value for every record."""
@@ -139,7 +139,6 @@ class Writer(Artifact):
     """Writes at least once."""
 
     role = "writer"
-    needs = {}
     independent = False  # if True, calls overlap and come in any order
 
     def open(self):
@@ -205,6 +204,10 @@ def _unpacker(data):
     return msgpack.Unpacker(io.BytesIO(data), max_buffer_size=MAX_MESSAGE_BYTES)
 
 
+def _schema(kinds):
+    return [{"name": name, "kind": kind} for name, kind in kinds.items()]
+
+
 def _convert(prop, text, folder):
     booleans = {"true": True, "yes": True, "false": False, "no": False}
     parse = {"path": lambda t: os.path.join(folder, t), "integer": int, "number": float, "boolean": lambda t: booleans[t.lower()]}
@@ -261,7 +264,7 @@ class _Instance:
         return kinds
 
     def ReaderSchema(self, _args, _data):
-        return [{"name": name, "kind": kind} for name, kind in self.artifact.columns.items()],
+        return _schema(self.artifact.columns),
 
     def ReaderOpen(self, start, _data):
         with self.turn:
@@ -286,7 +289,7 @@ class _Instance:
         kinds = {**self.bind(schema), **self.artifact.sets}
         self.made = [name for name in kinds if name in self.artifact.sets]
         self.sources = [-1 if name in self.made else self.names.index(name) for name in kinds]
-        return [{"name": name, "kind": kind} for name, kind in kinds.items()],
+        return _schema(kinds),
 
     def ProcessorProcess(self, _args, data):
         batch = Batch(self.names, data)
@@ -367,7 +370,7 @@ class _Service(grpc.GenericRpcHandler):
     def New(self, target, order):
         cls = self.classes[order["role"], order["name"]]
         self.instances[target] = _Instance(cls(**dict(_arguments(cls, order))))
-        return {"writer": "plain"} if cls.role == "writer" else {}
+        return {"writer": "plain" if cls.role == "writer" else None, "takes": _schema(cls.needs)}
 
     def Close(self, target, _args):
         if instance := self.instances.pop(target, None):

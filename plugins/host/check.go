@@ -48,6 +48,13 @@ func checkSchema(schema record.Schema) error {
 	return nil
 }
 
+func checkMade(made protocol.Made) error {
+	if len(made.Takes) == 0 {
+		return nil
+	}
+	return checkSchema(made.Takes)
+}
+
 func checkCut(cut artifact.Cut, schema record.Schema, atEnd bool) error {
 	held := cut.Batch.Len() + len(cut.Bad)
 	switch raw := len(cut.Format) > 0; {

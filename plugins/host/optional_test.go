@@ -99,6 +99,12 @@ func TestOptionalInterfacesCross(t *testing.T) {
 		}
 	}
 
+	for _, role := range []plugins.Role{plugins.RoleProcessor, plugins.RoleWriter} {
+		if takes := must(create[item.Taker](t, plugin, role, plugins.Ref{Name: "teller"})).Takes(); !slices.Equal(takes, schema()) {
+			t.Errorf("the %s takes %v", role, takes)
+		}
+	}
+
 	_, err := must(create[artifact.Writer](t, plugin, plugins.RoleWriter, plugins.Ref{Name: "spooled"})).Bind(ctx, artifact.Setup{Schema: schema()})
 	wantError(t, err, "compile this writer into the binary")
 }

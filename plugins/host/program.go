@@ -99,10 +99,10 @@ func (g *program) instantiate(ctx context.Context, order protocol.Order) (instan
 	if err != nil {
 		return instance{}, protocol.Made{}, err
 	}
-	i := instance{remote{process: p, id: p.nextID(), title: title(plugins.Info{Role: order.Role, Name: order.Name})}}
+	i := instance{remote: remote{process: p, id: p.nextID(), title: title(plugins.Info{Role: order.Role, Name: order.Name})}}
 	order.States = protocol.StatesOf(ctx)
-	made, err := call(ctx, i.remote, protocol.New, order)
-	if err != nil {
+	made, err := call(ctx, i.remote, protocol.New, order, checkMade)
+	if i.takes = made.Takes; err != nil {
 		_ = i.Close() // it may exist, if the call was cancelled
 	}
 	return i, made, err

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/plugins/internal/protocol"
 )
 
@@ -109,7 +110,13 @@ func (r remote) release(m protocol.Method[none, none]) error {
 }
 
 // instance is an artifact in a plugin.
-type instance struct{ remote }
+type instance struct {
+	remote
+	takes record.Schema
+}
+
+// Takes implements item.Taker.
+func (i instance) Takes() record.Schema { return i.takes }
 
 // Close returns once the plugin has stopped working for the instance. That is
 // so if the process is dead, which is thus no error.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/item"
 	"github.com/millrace/millrace/plugins"
 	"github.com/millrace/millrace/plugins/internal/protocol"
 )
@@ -71,6 +72,9 @@ func (s *server) create(call context.Context, id protocol.ID, order protocol.Ord
 		return protocol.Made{}, err
 	}
 	made := protocol.Made{Writer: writerKind(o.value)}
+	if taker, ok := o.value.(item.Taker); ok {
+		made.Takes = taker.Takes()
+	}
 	if hook, ok := o.value.(artifact.Hook); ok {
 		made.Moments = hook.Moments()
 	}

@@ -79,6 +79,8 @@ type Order struct {
 // Made describes a new instance.
 type Made struct {
 	Writer WriterKind `msgpack:"writer,omitempty"`
+	// Takes is that of an item.Taker.
+	Takes record.Schema `msgpack:"takes,omitempty"`
 	// Moments is those of a hook.
 	Moments []artifact.Moment `msgpack:"moments,omitempty"`
 }
