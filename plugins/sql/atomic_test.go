@@ -38,42 +38,52 @@ func TestAtomicLoadAppearsOnceAtPublish(t *testing.T) {
 }
 
 func TestAtomicUpsert(t *testing.T) {
-	f := setUp(t, itemsTable, "insert into items values (1, 'old'), (2, 'old')")
-	config := upsertItems
-	config.Atomic = true
-	w := f.writer(config, itemsSchema)
-	f.must(w.write(batchOf("2,a;3,a;3,b")))
-	f.must(w.write(batchOf("2,c")))
-	f.equal(f.sql(allItems), "1,old;2,old")
-	f.must(w.Publish(t.Context()))
-	f.equal(f.sql(allItems), "1,old;2,c;3,b")
+	everywhere(t, func(f *fixture) {
+		f.sql(itemsTable + "; insert into items values (1, 'old'), (2, 'old')")
+		config := upsertItems
+		config.Atomic = true
+		w := f.writer(config, itemsSchema)
+		f.must(w.write(batchOf("2,a;3,a;3,b")))
+		f.must(w.write(batchOf("2,c")))
+		f.equal(f.sql(allItems), "1,old;2,old")
+		f.must(w.Publish(f.Context()))
+		f.equal(f.sql(allItems), "1,old;2,c;3,b")
+	})
 }
 
 func TestAtomicLoadThatCannotBePublishedShowsNothing(t *testing.T) {
-	f := setUp(t, itemsTable)
-	w := f.writer(sql.WriterConfig{Table: "items", Atomic: true}, itemsSchema)
-	f.must(w.write(batchOf("1,a;2,b")))
-	f.sql("insert into items values (2, 'meanwhile')")
-	f.refused(w.Publish(t.Context()), fault.Fatal, "(id)=(2)")
-	f.equal(f.sql(allItems+"; delete from items returning *"), "2,meanwhile")
-	f.must(w.Publish(t.Context()))
-	f.equal(f.sql(allItems), "1,a;2,b")
+	everywhere(t, func(f *fixture) {
+		f.sql(itemsTable)
+		w := f.writer(sql.WriterConfig{Table: "items", Atomic: true}, itemsSchema)
+		f.must(w.write(batchOf("1,a;2,b")))
+		f.sql("insert into items values (2, 'meanwhile')")
+		f.refused(w.Publish(f.Context()), fault.Fatal, "publish")
+		f.equal(f.sql(allItems), "2,meanwhile")
+		f.sql("delete from items")
+		f.must(w.Publish(f.Context()))
+		f.equal(f.sql(allItems), "1,a;2,b")
+	})
 }
 
 func TestAtomicLoadRefusesToLoseStagedRows(t *testing.T) {
-	f := setUp(t, itemsTable)
-	w := f.writer(sql.WriterConfig{Table: "items", Atomic: true}, itemsSchema)
-	f.must(w.stage(first, "1,a").Commit(t.Context(), artifact.Commit{To: 1}))
+	everywhere(t, func(f *fixture) {
+		f.sql(itemsTable)
+		w := f.writer(sql.WriterConfig{Table: "items", Atomic: true}, itemsSchema)
+		f.must(w.stage(first, "1,a").Commit(f.Context(), artifact.Commit{To: 1}))
 
-	direct, err := f.tryBind(intoItems, artifact.Setup{Schema: schemaOf(itemsSchema)})
-	f.must(err)
-	_, err = direct.Claim(t.Context(), first)
-	f.refused(err, fault.Fatal, "begun with `atomic: true`")
+		direct, err := f.tryBind(intoItems, artifact.Setup{Schema: schemaOf(itemsSchema)})
+		f.must(err)
+		_, err = direct.Claim(f.Context(), first)
+		f.refused(err, fault.Fatal, "begun with `atomic: true`")
 
-	f.sql("drop table " + f.sql("select tablename from pg_tables where tablename like 'millrace_staging%'"))
-	_, err = w.Claim(t.Context(), first)
-	f.refused(err, fault.Fatal, "dropped")
-	f.refused(w.Publish(t.Context()), fault.Fatal, "dropped")
+		f.sql("drop table " + f.sql(f.pick(
+			"select tablename from pg_tables where tablename",
+			"select table_name from information_schema.tables where table_schema = database() and table_name",
+			"select name from sqlite_schema where name")+" like 'millrace_staging%'"))
+		_, err = w.Claim(f.Context(), first)
+		f.refused(err, fault.Fatal, "dropped")
+		f.refused(w.Publish(f.Context()), fault.Fatal, "dropped")
+	})
 }
 
 func TestAtomicLoadReachesTriggersOnceAndInOrder(t *testing.T) {

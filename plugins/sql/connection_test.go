@@ -97,7 +97,7 @@ func TestConnectErrorsHaveTheirClassAndNoSecret(t *testing.T) {
 		f.variables = map[string]string{"env.SECRET": secret}
 		writer, err := create[artifact.Writer](f, plugins.RoleWriter, sql.Write(sql.WriterConfig{URL: url, Table: "items"}))
 		f.must(err)
-		_, err = writer.Bind(t.Context(), artifact.Setup{Schema: schemaOf(itemsSchema), Step: stepKey})
+		_, err = writer.Bind(t.Context(), artifact.Setup{Schema: schemaOf(itemsSchema), Step: f.stepKey})
 		if f.refused(err, class, "connect to PostgreSQL"); strings.Contains(err.Error(), secret) {
 			t.Errorf("%q shows the secret", err)
 		}
@@ -120,7 +120,9 @@ func TestWrongPasswordIsFatal(t *testing.T) {
 func TestMalformedURLIsNeverQuoted(t *testing.T) {
 	f := fixtureAt(t, "")
 	for _, f.url = range []string{
-		"Sesame42", "mysql://u:Sesame42@127.0.0.1/db", "postgres://u:Sesame42%zz@127.0.0.1/db", "postgres://u:a@Sesame42@127.0.0.1/db",
+		"Sesame42", "oracle://u:Sesame42@127.0.0.1/db", "mysql://u:Sesame42%zz@127.0.0.1/db", "mysql://u:a@Sesame42@127.0.0.1/db",
+		"mysql://u@127.0.0.1/db?Sesame42", "mysql://u:Sesame42@127.0.0.1", "sqlite:x.db?Sesame42",
+		"postgres://u:Sesame42%zz@127.0.0.1/db", "postgres://u:a@Sesame42@127.0.0.1/db",
 		"postgres://u:12/Sesame42@127.0.0.1/db", "postgres://u@127.0.0.1/db?sslmode=Sesame42", "postgres://u@127.0.0.1/db?pool_max_conns=Sesame42",
 	} {
 		_, err := f.tryReader("select 1 as id", "id")

@@ -15,61 +15,64 @@ import (
 const allLanes = "select lane, epoch, position from millrace_checkpoint order by step, lane"
 
 func TestClaimReturnsTheLastCommit(t *testing.T) {
-	f := setUp(t, itemsTable)
-	w, err := f.tryBind(intoItems, artifact.Setup{Schema: schemaOf(itemsSchema)})
-	f.must(err)
-	claims := func(epoch int64, isNew bool, checkpoint string) {
-		t.Helper()
-		claim, err := w.Claim(t.Context(), artifact.Owner{Epoch: epoch})
-		if err != nil || claim.New != isNew || string(claim.Checkpoint) != checkpoint {
-			t.Errorf("epoch %d claimed %+v, %v", epoch, claim, err)
+	everywhere(t, func(f *fixture) {
+		f.sql(itemsTable)
+		w, err := f.tryBind(intoItems, artifact.Setup{Schema: schemaOf(itemsSchema)})
+		f.must(err)
+		claims := func(epoch int64, isNew bool, checkpoint string) {
+			f.Helper()
+			claim, err := w.Claim(f.Context(), artifact.Owner{Epoch: epoch})
+			if err != nil || claim.New != isNew || string(claim.Checkpoint) != checkpoint {
+				f.Errorf("epoch %d claimed %+v, %v", epoch, claim, err)
+			}
 		}
-	}
-	claims(1, true, "")
-	claims(1, false, "")
-	f.must(w.stage(first, "1,a").Commit(t.Context(), artifact.Commit{To: 1, Checkpoint: []byte("\x00one")}))
-	claims(3, false, "\x00one")
+		claims(1, true, "")
+		claims(1, false, "")
+		f.must(w.stage(first, "1,a").Commit(f.Context(), artifact.Commit{To: 1, Checkpoint: []byte("\x00one")}))
+		claims(3, false, "\x00one")
 
-	closing := w.begin(artifact.TxOptions{Owner: artifact.Owner{Epoch: 3}})
-	f.must(closing.Commit(t.Context(), artifact.Commit{From: 1, To: 1, Checkpoint: []byte("done"), Durable: true}))
-	claims(4, false, "done")
+		closing := w.begin(artifact.TxOptions{Owner: artifact.Owner{Epoch: 3}})
+		f.must(closing.Commit(f.Context(), artifact.Commit{From: 1, To: 1, Checkpoint: []byte("done"), Durable: true}))
+		claims(4, false, "done")
 
-	_, err = w.Claim(t.Context(), artifact.Owner{Epoch: 2})
-	f.refused(err, fault.Interrupted)
-	f.equal(f.sql(allLanes), "0,4,1")
+		_, err = w.Claim(f.Context(), artifact.Owner{Epoch: 2})
+		f.refused(err, fault.Interrupted)
+		f.equal(f.sql(allLanes), "0,4,1")
+	})
 }
 
 func TestCommitIsFencedByEpochAndPosition(t *testing.T) {
-	f := setUp(t, itemsTable)
-	w := f.writer(intoItems, itemsSchema)
-	successor := artifact.Owner{Epoch: 2}
-	_, err := w.Claim(t.Context(), successor)
-	f.must(err)
-	f.must(w.stage(successor, "1,a").Commit(t.Context(), artifact.Commit{To: 1}))
+	everywhere(t, func(f *fixture) {
+		f.sql(itemsTable)
+		w := f.writer(intoItems, itemsSchema)
+		successor := artifact.Owner{Epoch: 2}
+		_, err := w.Claim(f.Context(), successor)
+		f.must(err)
+		f.must(w.stage(successor, "1,a").Commit(f.Context(), artifact.Commit{To: 1}))
 
-	for name, c := range map[string]struct {
-		owner artifact.Owner
-		from  int64
-	}{
-		"an owner that woke up after the claim": {first, 1},
-		"a chunk that is committed already":     {successor, 0},
-		"a chunk after a forgotten commit":      {successor, 2},
-		"a lane that nobody claimed":            {artifact.Owner{Lane: 1, Epoch: 2}, 0},
-	} {
-		t.Run(name, func(t *testing.T) {
-			f := f.in(t)
-			w := target{TxWriter: w.TxWriter, f: f}
-			f.refused(w.stage(c.owner, "2,b").Commit(t.Context(), artifact.Commit{From: c.from, To: c.from + 1}), fault.Interrupted)
+		for name, c := range map[string]struct {
+			owner artifact.Owner
+			from  int64
+		}{
+			"an owner that woke up after the claim": {first, 1},
+			"a chunk that is committed already":     {successor, 0},
+			"a chunk after a forgotten commit":      {successor, 2},
+			"a lane that nobody claimed":            {artifact.Owner{Lane: 1, Epoch: 2}, 0},
+		} {
+			f.Log(name)
+			f.refused(w.stage(c.owner, "2,b").Commit(f.Context(), artifact.Commit{From: c.from, To: c.from + 1}), fault.Interrupted)
 			f.equal(f.sql(allItems), "1,a")
 			f.equal(f.sql(allLanes), "0,2,1")
-		})
-	}
+		}
+	})
 }
 
 func TestClaimAndEvictEndOnlyTheirOwnSessions(t *testing.T) {
 	f := setUp(t, itemsTable)
 	w := f.writer(intoItems, itemsSchema)
-	slave := fixtureAt(t, f.url).writer(intoItems, itemsSchema)
+	process := fixtureAt(t, f.url)
+	process.stepKey = f.stepKey
+	slave := process.writer(intoItems, itemsSchema)
 	otherStep, err := f.tryBind(intoItems, artifact.Setup{Schema: schemaOf(itemsSchema), Step: strings.Repeat("z", 26)})
 	f.must(err)
 	staged := []artifact.Tx{
@@ -136,18 +139,20 @@ func TestOnlyDurableCommitsWaitForTheDisk(t *testing.T) {
 }
 
 func TestLanesRaceToCreateTheirTables(t *testing.T) {
-	f := setUp(t, itemsTable)
-	var lanes errgroup.Group
-	for lane := range 8 {
-		w, err := f.tryBind(sql.WriterConfig{Table: "items", Atomic: true}, artifact.Setup{Schema: schemaOf(itemsSchema)})
-		f.must(err)
-		lanes.Go(func() error {
-			_, err := w.Claim(t.Context(), artifact.Owner{Lane: lane, Epoch: 1})
-			return err
-		})
-	}
-	f.must(lanes.Wait())
-	f.equal(f.sql(allLanes), series(0, 7, "%d,1,0"))
+	everywhere(t, func(f *fixture) {
+		f.sql(itemsTable)
+		var lanes errgroup.Group
+		for lane := range 8 {
+			w, err := f.tryBind(sql.WriterConfig{Table: "items", Atomic: true}, artifact.Setup{Schema: schemaOf(itemsSchema)})
+			f.must(err)
+			lanes.Go(func() error {
+				_, err := w.Claim(f.Context(), artifact.Owner{Lane: lane, Epoch: 1})
+				return err
+			})
+		}
+		f.must(lanes.Wait())
+		f.equal(f.sql(allLanes), series(0, 7, "%d,1,0"))
+	})
 }
 
 func TestAccountThatMayCreateNothing(t *testing.T) {

@@ -11,6 +11,9 @@ import (
 	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
 
+// maxParameters is how many values of keys every database takes in one query.
+const maxParameters = 32_000
+
 // finder keeps a query described, so that a look-up costs one round trip.
 type finder struct {
 	mu      sync.Mutex
@@ -35,15 +38,27 @@ func (f *finder) rowsBy(ctx context.Context, query database.Query, schema record
 
 // Find implements artifact.Finder.
 func (r *reader) Find(ctx context.Context, schema record.Schema, columns []int, keys record.Batch) (record.Batch, error) {
-	into := record.NewBatch(schema, keys.Len())
 	if keys.Len() == 0 {
-		return into, nil
+		return record.NewBatch(schema, 0), nil
+	}
+	if half := keys.Len() / 2; keys.Len()*len(keys) > maxParameters {
+		all := record.NewBatch(schema, keys.Len())
+		for _, part := range []record.Batch{keys.Slice(0, half), keys.Slice(half, keys.Len())} {
+			found, err := r.Find(ctx, schema, columns, part)
+			if err != nil {
+				return nil, err
+			}
+			for row := range found.Len() {
+				all.AppendRow(found, row)
+			}
+		}
+		return all, nil
 	}
 	rows, err := r.finder.rowsBy(ctx, r.query, schema, columns)
 	if err != nil {
 		return nil, r.secrets.Hide(err)
 	}
-	page, err := rows.Find(ctx, keys, into)
+	page, err := rows.Find(ctx, keys, record.NewBatch(schema, keys.Len()))
 	if err != nil {
 		return nil, r.secrets.Hide(err)
 	}

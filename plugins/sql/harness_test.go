@@ -2,6 +2,7 @@ package sql_test
 
 import (
 	"crypto/rand"
+	dbsql "database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -26,7 +27,6 @@ import (
 )
 
 const (
-	stepKey = "abcdefghijklmnopqrstuvwxyz"
 	// null stands for NULL in the rows that tests spell out.
 	null = "NULL"
 )
@@ -37,6 +37,7 @@ func TestMain(m *testing.M) {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	code := m.Run()
 	server.Close()
+	mariadbServer.Close()
 	os.Exit(code)
 }
 
@@ -46,6 +47,10 @@ type fixture struct {
 	url       string
 	registry  plugins.Registry
 	variables map[string]string
+	engine    engine
+	// stepKey is random, because a MariaDB server knows sessions by it in all its databases.
+	stepKey string
+	client  *dbsql.DB // nil for PostgreSQL
 }
 
 func setUp(t *testing.T, statements ...string) *fixture {
@@ -55,7 +60,8 @@ func setUp(t *testing.T, statements ...string) *fixture {
 }
 
 func fixtureAt(t testing.TB, url string) *fixture {
-	return &fixture{TB: t, url: url, registry: plugins.Registry{Compiled: slices.Concat(sql.Artifacts(), csv.Artifacts())}}
+	return &fixture{TB: t, url: url, stepKey: strings.ToLower(rand.Text()),
+		registry: plugins.Registry{Compiled: slices.Concat(sql.Artifacts(), csv.Artifacts())}}
 }
 
 // in returns the fixture for use in a subtest.
@@ -104,6 +110,9 @@ func (f *fixture) equal(got, want string) {
 // sql runs statements, and returns the rows of the last as "a,b;c,d".
 func (f *fixture) sql(statements string) string {
 	f.Helper()
+	if f.client != nil {
+		return f.clientSQL(statements)
+	}
 	conn, err := pgconn.Connect(f.Context(), f.url)
 	f.must(err)
 	defer conn.Close(f.Context())
@@ -223,7 +232,7 @@ func (f *fixture) tryBind(config sql.WriterConfig, setup artifact.Setup) (target
 		return target{}, err
 	}
 	if setup.Step == "" {
-		setup.Step = stepKey
+		setup.Step = f.stepKey
 	}
 	traits, err := writer.Bind(f.Context(), setup)
 	return target{writer, f, traits}, err

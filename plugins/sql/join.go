@@ -17,7 +17,7 @@ func (w *writer) Join(other artifact.TxWriter) error {
 	switch {
 	case !ok:
 		return errors.New("only `sql` writers can share a transaction with a `sql` writer")
-	case joined.config.URL != w.config.URL:
+	case joined.db != w.db:
 		return errors.New("writers can share a transaction only if they have the same `url`")
 	case joined.leader == w:
 		return nil

@@ -49,7 +49,7 @@ func (a stepArtifacts) Writer(context.Context, executioncontext.Context) (artifa
 
 func (f *fixture) step(size int, reader, writer plugins.Ref) *chunk.Step {
 	f.Helper()
-	step := &chunk.Step{Key: stepKey, Size: size, Artifacts: stepArtifacts{f, reader, writer}}
+	step := &chunk.Step{Key: f.stepKey, Size: size, Artifacts: stepArtifacts{f, reader, writer}}
 	var err error
 	step.Schema, err = step.ReadSchema(f.Context(), executioncontext.Context{})
 	f.must(err)
@@ -129,29 +129,31 @@ func (f *fixture) complete(lane chunk.Lane) chunk.Finished {
 }
 
 func TestLedgerSurvivesTheRoundTrip(t *testing.T) {
-	f := setUp(t, ledgerTable)
-	memos := []string{`"groceries, 转账 Zürich"`, "\"two\nlines\"", `"say ""hi"""`, `back\slash`, "", `""`}
-	var content strings.Builder
-	content.WriteString("id,account,booked,amount,currency,fee,memo\n")
-	for id := range 2000 {
-		fmt.Fprintf(&content, "%d,%010d,2026-08-%02d,%d.50,USD,-0.%02d,%s\n", id, id*7, id%28+1, id-100, id%99+1, memos[id%len(memos)])
-	}
-	load := f.step(0, f.csvOf(content.String()), f.writes(sql.WriterConfig{Table: "ledger"}))
-	loaded := f.complete(chunk.Lane{Step: load, Executor: threads(4), Journal: &journal{}})
-	f.must(load.Forget(t.Context(), []chunk.Finished{loaded}))
-	f.equal(f.sql(allLanes), "")
+	everywhere(t, func(f *fixture) {
+		f.sql(ledgerTable)
+		memos := []string{`"groceries, 转账 Zürich"`, "\"two\nlines\"", `"say ""hi"""`, `back\slash`, "", `""`}
+		var content strings.Builder
+		content.WriteString("id,account,booked,amount,currency,fee,memo\n")
+		for id := range 2000 {
+			fmt.Fprintf(&content, "%d,%010d,2026-08-%02d,%d.50,USD,-0.%02d,%s\n", id, id*7, id%28+1, id-100, id%99+1, memos[id%len(memos)])
+		}
+		load := f.step(0, f.csvOf(content.String()), f.writes(sql.WriterConfig{Table: "ledger"}))
+		loaded := f.complete(chunk.Lane{Step: load, Executor: threads(4), Journal: &journal{}})
+		f.must(load.Forget(f.Context(), []chunk.Finished{loaded}))
+		f.equal(f.sql(allLanes), "")
 
-	path := filepath.Join(t.TempDir(), "out.csv")
-	export := f.step(0, f.reads("select * from ledger", "id"), csv.Write(csv.WriterConfig{Path: property.Path(path)}))
-	var lanes []chunk.Finished
-	for i, values := range f.partition(3, "select * from ledger", "id") {
-		partition := chunk.Partition{Index: i, Values: values}
-		lanes = append(lanes, f.complete(chunk.Lane{Step: export, Partition: partition, Executor: chunk.Inline{}, Journal: &journal{}}))
-	}
-	f.must(export.Publish(t.Context(), lanes))
-	exported, err := os.ReadFile(path)
-	f.must(err)
-	f.equal(string(exported), content.String())
+		path := filepath.Join(f.TempDir(), "out.csv")
+		export := f.step(0, f.reads("select * from ledger", "id"), csv.Write(csv.WriterConfig{Path: property.Path(path)}))
+		var lanes []chunk.Finished
+		for i, values := range f.partition(3, "select * from ledger", "id") {
+			partition := chunk.Partition{Index: i, Values: values}
+			lanes = append(lanes, f.complete(chunk.Lane{Step: export, Partition: partition, Executor: chunk.Inline{}, Journal: &journal{}}))
+		}
+		f.must(export.Publish(f.Context(), lanes))
+		exported, err := os.ReadFile(path)
+		f.must(err)
+		f.equal(string(exported), content.String())
+	})
 }
 
 func TestScalingChangesNeitherRowsNorRejects(t *testing.T) {
@@ -171,46 +173,51 @@ func TestScalingChangesNeitherRowsNorRejects(t *testing.T) {
 		rejects, one string
 	}{"insert": {intoItems, "28", "n1"}, "upsert": {upsertItems, "9", "n881"}, "atomic upsert": {atomic, "9", "n881"}} {
 		t.Run(name, func(t *testing.T) {
-			f := setUp(t, itemsTable)
-			run := func(size int, executor chunk.Executor) string {
-				f.sql("truncate items")
-				step, j := f.step(size, f.csvOf(content.String()), f.writes(c.config)), &journal{}
-				step.Skip = fault.Skip{Filter: fault.Filter{Include: []string{"constraint"}}, Limit: 100}
-				lanes := []chunk.Finished{f.complete(chunk.Lane{Step: step, Executor: executor, Journal: j})}
-				f.must(step.Publish(t.Context(), lanes))
-				f.must(step.Forget(t.Context(), lanes))
-				f.equal(fmt.Sprint(len(j.rejects)), c.rejects)
-				f.equal(f.sql("select name from items where id = 1"), c.one)
-				outcome := f.sql(allItems)
-				for _, reject := range j.rejects {
-					outcome += fmt.Sprintln(reject.Record, reject.Class, reject.Reason)
+			everywhere(t, func(f *fixture) {
+				f.sql(itemsTable)
+				run := func(size int, executor chunk.Executor) string {
+					f.sql("delete from items")
+					step, j := f.step(size, f.csvOf(content.String()), f.writes(c.config)), &journal{}
+					step.Skip = fault.Skip{Filter: fault.Filter{Include: []string{"constraint"}}, Limit: 100}
+					lanes := []chunk.Finished{f.complete(chunk.Lane{Step: step, Executor: executor, Journal: j})}
+					f.must(step.Publish(f.Context(), lanes))
+					f.must(step.Forget(f.Context(), lanes))
+					f.equal(fmt.Sprint(len(j.rejects)), c.rejects)
+					f.equal(f.sql("select name from items where id = 1"), c.one)
+					outcome := f.sql(allItems)
+					for _, reject := range j.rejects {
+						outcome += fmt.Sprintln(reject.Record, reject.Class, reject.Reason)
+					}
+					return outcome
 				}
-				return outcome
-			}
-			want := run(1000, chunk.Inline{})
-			f.equal(run(150, threads(8)), want)
-			f.equal(run(10, threads(4)), want)
+				want := run(1000, chunk.Inline{})
+				f.equal(run(150, threads(8)), want)
+				f.equal(run(10, threads(4)), want)
+			})
 		})
 	}
 }
 
 func TestRowsAreBilledOnceWhileTheWriterMarksThem(t *testing.T) {
-	f := setUp(t, "create table usage as select n as id, 0 as bills from generate_series(1, 500) n; alter table usage add primary key (id)")
-	step := f.step(20, f.reads("select id, bills + 1 as bills from usage where bills = 0", "id"),
-		f.writes(sql.WriterConfig{Table: "usage", Mode: "upsert", Key: []string{"id"}}))
-	ctx, kill := context.WithCancel(t.Context())
-	defer kill()
-	j := &journal{onReport: func(progress chunk.Progress) {
-		if progress.Counts.Read >= 200 {
-			kill()
+	everywhere(t, func(f *fixture) {
+		f.sql("create table calls (id integer primary key, bills integer)")
+		f.fill("calls", 500, "%d, 0")
+		step := f.step(20, f.reads("select id from calls where bills = 0", "id"),
+			f.writes(runs("update calls set bills = bills + 1 where id = :id")))
+		ctx, kill := context.WithCancel(f.Context())
+		defer kill()
+		j := &journal{onReport: func(progress chunk.Progress) {
+			if progress.Counts.Read >= 200 {
+				kill()
+			}
+		}}
+		if result := (&chunk.Lane{Step: step, Executor: threads(4), Journal: j}).Run(ctx); result.Err() == nil {
+			f.Fatal("the first run was not cut short")
 		}
-	}}
-	if result := (&chunk.Lane{Step: step, Executor: threads(4), Journal: j}).Run(ctx); result.Err() == nil {
-		t.Fatal("the first run was not cut short")
-	}
-	done := f.complete(chunk.Lane{Step: step, Executor: threads(3), Journal: j})
-	f.equal(fmt.Sprint(done.Checkpoint.Counts.Written), "500")
-	f.equal(f.sql("select bills, count(*) from usage group by bills"), "1,500")
+		done := f.complete(chunk.Lane{Step: step, Executor: threads(3), Journal: j})
+		f.equal(fmt.Sprint(done.Checkpoint.Counts.Written), "500")
+		f.equal(f.sql("select bills, count(*) from calls group by bills"), "1,500")
+	})
 }
 
 func TestLaneOutlivesACrashOfTheDatabase(t *testing.T) {

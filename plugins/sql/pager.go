@@ -43,7 +43,11 @@ func (p *pager) next(ctx context.Context, limit artifact.Limit) (artifact.Cut, e
 	}
 	p.used, p.rest.After = end, make([]string, len(p.key))
 	for i, column := range p.key {
-		value, _ := p.page.Batch[column].At(end - 1)
+		keys := &p.page.Batch[column]
+		if p.page.Keys != nil {
+			keys = &p.page.Keys[i]
+		}
+		value, _ := keys.At(end - 1)
 		p.rest.After[i] = strings.Clone(value) // a checkpoint must not keep the page alive
 	}
 	return p.cut(start, end), nil

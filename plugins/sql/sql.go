@@ -10,31 +10,38 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/plugins"
 	"github.com/millrace/millrace/plugins/internal/secret"
 	"github.com/millrace/millrace/plugins/property"
 	"github.com/millrace/millrace/plugins/sql/internal/database"
+	"github.com/millrace/millrace/plugins/sql/internal/mysql"
 	"github.com/millrace/millrace/plugins/sql/internal/postgres"
+	"github.com/millrace/millrace/plugins/sql/internal/sqlite"
 )
 
-const name = "sql"
+const (
+	name         = "sql"
+	sqliteScheme = "sqlite:"
+)
 
 // ReaderConfig holds the reader's properties.
 type ReaderConfig struct {
-	URL   string            `prop:"url,required" doc:"The database, as postgres://user:password@host:port/name."`
+	URL   string            `prop:"url,required" doc:"The database: postgres://, mysql:// or mariadb:// with user:password@host:port/name, or sqlite:path."`
 	Query property.Template `prop:"query,required" doc:"One SELECT. Its variables are bound as values, and never become SQL."`
 	Key   []string          `doc:"The column or columns that order the result: unique together, never NULL, and best indexed. Only a look-up needs none."`
 }
 
 // WriterConfig holds the writer's properties.
 type WriterConfig struct {
-	URL     string   `prop:"url,required" doc:"The database, as postgres://user:password@host:port/name."`
+	URL     string   `prop:"url,required" doc:"The database: postgres://, mysql:// or mariadb:// with user:password@host:port/name, or sqlite:path."`
 	Table   string   `doc:"The table to write, as name or schema.name. Give this or a statement."`
 	Columns []string `doc:"The columns to write, which the records and the table must both have. Left out, all of the records'."`
 	Mode    string   `default:"insert" enum:"insert,upsert" doc:"Whether a record whose key the table holds is an error, or updates that row."`
@@ -48,7 +55,7 @@ type WriterConfig struct {
 
 // BatchletConfig holds the batchlet's properties.
 type BatchletConfig struct {
-	URL       string              `prop:"url,required" doc:"The database, as postgres://user:password@host:port/name."`
+	URL       string              `prop:"url,required" doc:"The database: postgres://, mysql:// or mariadb:// with user:password@host:port/name, or sqlite:path."`
 	Statement []property.Template `prop:"statement,required" doc:"One statement or a list, run in one transaction. Variables are bound as values, and never become SQL."`
 }
 
@@ -82,6 +89,15 @@ type databases struct {
 func (d *databases) at(ctx context.Context, url string) (database.Database, secret.Set, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if path, isFile := strings.CutPrefix(url, sqliteScheme); isFile {
+		if path = strings.TrimPrefix(path, "//"); path == "" || path == ":memory:" || strings.Contains(path, "?") {
+			return nil, nil, property.Errorf("url", "expected sqlite: and the path of a file, with no options")
+		}
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(artifact.ScopeOf(ctx).Dir, path)
+		}
+		url = sqliteScheme + filepath.Clean(path)
+	}
 	db, known := d.byURL[url]
 	if !known {
 		var err error
@@ -94,12 +110,16 @@ func (d *databases) at(ctx context.Context, url string) (database.Database, secr
 }
 
 func open(url string) (database.Database, error) {
-	switch scheme, _, _ := strings.Cut(url, "://"); scheme {
-	case "postgres", "postgresql":
+	switch scheme, rest, _ := strings.Cut(url, ":"); {
+	case scheme+":" == sqliteScheme:
+		return sqlite.Open(rest), nil
+	case !strings.HasPrefix(rest, "//"):
+	case scheme == "postgres" || scheme == "postgresql":
 		return postgres.Open(url)
-	default:
-		return nil, errors.New("expected a URL that starts with postgres://")
+	case scheme == "mysql" || scheme == "mariadb":
+		return mysql.Open(url)
 	}
+	return nil, errors.New("expected a URL that starts with postgres://, mysql:// or mariadb://, or sqlite:path")
 }
 
 // findColumns returns the index in schema of each name that a property lists.

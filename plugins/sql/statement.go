@@ -45,6 +45,31 @@ func (w *writer) bindStatement(ctx context.Context, setup artifact.Setup) (trait
 		}
 		own.Fields = append(own.Fields, database.Column{Source: source, Kind: setup.Schema[source].Kind, Target: i})
 	}
+	if err := w.findAssignments(ctx, &own); err != nil {
+		return traits, err
+	}
 	w.target, err = w.db.Own(ctx, own)
 	return traits, err
+}
+
+// findAssignments lets the fields that go straight into a column be checked against it.
+func (w *writer) findAssignments(ctx context.Context, own *database.Own) error {
+	name, columns := w.statement.Assignments()
+	if name == "" {
+		return nil
+	}
+	table, err := w.db.Table(ctx, name)
+	if fault.Interrupted.Has(err) || fault.Transient.Has(err) {
+		return err
+	}
+	if table == nil { // the database has the last word on the statement
+		return nil
+	}
+	own.Table, own.Assigned = table, map[int]int{}
+	for parameter, column := range columns {
+		if at, err := table.Columns().Find(column); err == nil {
+			own.Assigned[parameter] = at
+		}
+	}
+	return nil
 }

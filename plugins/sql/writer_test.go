@@ -20,23 +20,25 @@ var (
 )
 
 func TestFailedWriteLeavesTheTransactionAsItWas(t *testing.T) {
-	f := setUp(t, itemsTable)
-	w := f.writer(intoItems, itemsSchema)
-	for _, size := range []int{3, 300} { // by INSERT and by COPY
-		f.sql("truncate items")
-		tx := w.begin(artifact.TxOptions{Owner: first})
-		write := func(rows string) error { return tx.Write(t.Context(), batchOf(rows)) }
-		one, two := series(1, size, "%d,one"), series(1001, 1000+size, "%d,two")
+	everywhere(t, func(f *fixture) {
+		f.sql(itemsTable)
+		w := f.writer(intoItems, itemsSchema)
+		for _, size := range []int{3, 300} { // by INSERT and by COPY
+			f.sql("delete from items")
+			tx := w.begin(artifact.TxOptions{Owner: first})
+			write := func(rows string) error { return tx.Write(f.Context(), batchOf(rows)) }
+			one, two := series(1, size, "%d,one"), series(1001, 1000+size, "%d,two")
 
-		f.refused(write(one+";0,bad"), fault.Constraint, "items_name_check")
-		f.must(write(one))
-		f.refused(write(two+";1,again"), fault.Duplicate, "(id)=(1)")
-		f.refused(write(two+";x,y"), fault.Parse, `column "id": value "x"`)
-		f.must(write(two))
-		f.equal(f.sql(allItems), "")
-		f.must(tx.Commit(t.Context(), artifact.Commit{}))
-		f.equal(f.sql(allItems), one+";"+two)
-	}
+			f.refused(write(one+";0,bad"), fault.Constraint, f.pick("items_name_check", "items", "CHECK"))
+			f.must(write(one))
+			f.refused(write(two+";1,again"), fault.Duplicate, f.pick("(id)=(1)", "'1'", "items.id"))
+			f.refused(write(two+";x,y"), fault.Parse, `column "id": value "x"`)
+			f.must(write(two))
+			f.equal(f.sql(allItems), "")
+			f.must(tx.Commit(f.Context(), artifact.Commit{}))
+			f.equal(f.sql(allItems), one+";"+two)
+		}
+	})
 }
 
 func TestCopyNamesTheRecordToBlame(t *testing.T) {
@@ -51,33 +53,37 @@ func TestCopyNamesTheRecordToBlame(t *testing.T) {
 }
 
 func TestLaterUpsertWinsAndEveryRecordIsJudged(t *testing.T) {
-	f := setUp(t, itemsTable, "alter table items add kept text", "insert into items values (1, 'old', 'kept')")
-	w := f.writer(upsertItems, itemsSchema)
-	if !w.traits.Replaces || !w.traits.Independent {
-		t.Errorf("traits are %+v", w.traits)
-	}
-	f.must(w.write(batchOf("1,a;2,b;1,c;2,d;3,e;01,f")))
-	f.equal(f.sql(allItems), "1,f,kept;2,d,NULL;3,e,NULL")
+	everywhere(t, func(f *fixture) {
+		f.sql(itemsTable + "; alter table items add kept text; insert into items values (1, 'old', 'kept')")
+		w := f.writer(upsertItems, itemsSchema)
+		if !w.traits.Replaces || w.traits.Independent == (f.engine == sqlite) {
+			f.Errorf("traits are %+v", w.traits)
+		}
+		f.must(w.write(batchOf("1,a;2,b;1,c;2,d;3,e;01,f")))
+		f.equal(f.sql(allItems), "1,f,kept;2,d,NULL;3,e,NULL")
 
-	err := w.write(batchOf("4,a;4,b;4,bad;4,c"))
-	f.refused(err, fault.Constraint)
-	f.equal(f.sql("select count(*) from items"), "3")
+		err := w.write(batchOf("4,a;4,b;4,bad;4,c"))
+		f.refused(err, fault.Constraint)
+		f.equal(f.sql("select count(*) from items"), "3")
 
-	keysOnly := upsertItems
-	keysOnly.Columns = []string{"id"}
-	f.must(f.writer(keysOnly, itemsSchema).write(batchOf("3,x;4,y;4,z")))
-	f.equal(f.sql("select id, name from items where id > 2 order by id"), "3,e;4,NULL")
+		keysOnly := upsertItems
+		keysOnly.Columns = []string{"id"}
+		f.must(f.writer(keysOnly, itemsSchema).write(batchOf("3,x;4,y;4,z")))
+		f.equal(f.sql("select id, name from items where id > 2 order by id"), "3,e;4,NULL")
+	})
 }
 
 func TestLateUpsertReplacesNothing(t *testing.T) {
-	f := setUp(t, itemsTable, "insert into items values (1, 'newer')")
-	w, err := f.tryBind(upsertItems, artifact.Setup{Schema: schemaOf(itemsSchema), Late: true})
-	f.must(err)
-	_, err = w.Claim(t.Context(), first)
-	f.must(err)
-	f.refused(w.write(batchOf("1,older")), fault.Duplicate, "(id)=(1)", "master rerun --overwrite")
-	f.must(w.write(batchOf("2,missed")))
-	f.equal(f.sql(allItems), "1,newer;2,missed")
+	everywhere(t, func(f *fixture) {
+		f.sql(itemsTable + "; insert into items values (1, 'newer')")
+		w, err := f.tryBind(upsertItems, artifact.Setup{Schema: schemaOf(itemsSchema), Late: true})
+		f.must(err)
+		_, err = w.Claim(f.Context(), first)
+		f.must(err)
+		f.refused(w.write(batchOf("1,older")), fault.Duplicate, "master rerun --overwrite")
+		f.must(w.write(batchOf("2,missed")))
+		f.equal(f.sql(allItems), "1,newer;2,missed")
+	})
 }
 
 func TestTablesOnWhichOrderMattersAreNotIndependent(t *testing.T) {

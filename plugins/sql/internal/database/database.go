@@ -73,6 +73,8 @@ type Size struct {
 // Page is consecutive rows.
 type Page struct {
 	Batch record.Batch
+	// Keys, unless nil, has the key of each row as Range.After wants it. Else that is as in Batch.
+	Keys record.Batch
 	// Bad holds the error of each row that has a value with no canonical
 	// spelling. Batch has such a value as the database spells it.
 	Bad map[int]error
@@ -115,6 +117,10 @@ type Own struct {
 	Statement sqltext.Statement
 	// Fields pairs columns of the records with the statement's parameters.
 	Fields []Column
+	// Table, unless nil, is the one that the statement writes. Assigned has, by the
+	// index of a parameter, the column of it to which that alone is assigned.
+	Table    Table
+	Assigned map[int]int
 	// MustChange refuses a record for which the statement changes no row.
 	MustChange bool
 }

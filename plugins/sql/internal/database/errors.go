@@ -8,6 +8,7 @@ import (
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/internal/suggest"
+	"github.com/millrace/millrace/plugins/property"
 )
 
 // NoRecord makes fatal an error that skip lists would blame on a record, for
@@ -76,4 +77,44 @@ func CheckStaging(name string, wanted, exists, begun bool) error {
 			"it was begun without `atomic: true`, or that table was dropped; %s", name, wayOut)
 	}
 	return nil
+}
+
+// ErrNoIndex is the error of an upsert whose key could match several rows.
+func ErrNoIndex(table string) error {
+	return property.Errorf("key", "the table %s has no primary key or unique index on exactly these columns", table)
+}
+
+// ScriptCommitted words the outcome of a script's commit, which is not repeated
+// unasked if its answer is lost.
+func ScriptCommitted(err error) error {
+	if fault.Interrupted.Has(err) {
+		return fault.Fatal.Errorf("the statements may or may not have been committed: %w", err)
+	}
+	return err
+}
+
+// states gives the class of a standard SQLSTATE, or else of its first two characters.
+var states = map[string]fault.Class{
+	"08":    fault.Interrupted, // connection exception
+	"22":    fault.Parse,       // data exception
+	"22001": fault.Constraint,  // text too long
+	"22003": fault.Constraint,  // number out of range
+	"23":    fault.Constraint,
+	"23505": fault.Duplicate,
+	"40":    fault.Deadlock,    // transaction rollback
+	"40003": fault.Interrupted, // outcome unknown
+	"44":    fault.Constraint,  // a view's check option
+}
+
+// ClassOfState returns the class of a SQLSTATE, by a database's own list or else by
+// the standard. What neither lists is fatal.
+func ClassOfState(code string, own map[string]fault.Class) fault.Class {
+	for _, key := range []string{code, code[:min(len(code), 2)]} {
+		for _, list := range []map[string]fault.Class{own, states} {
+			if class, listed := list[key]; listed {
+				return class
+			}
+		}
+	}
+	return fault.Fatal
 }

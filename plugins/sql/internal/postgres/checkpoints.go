@@ -37,7 +37,7 @@ const advanceSQL = `
 // checkpoints is a step's rows in the checkpoint table, one for each lane. That
 // table lies beside the one written, so no account's search path can hide it.
 type checkpoints struct {
-	pool       *pool
+	pool       *connections
 	name, step string
 	advanceSQL string
 }

@@ -39,7 +39,6 @@ type conn struct {
 	pg       *pgconn.PgConn
 	prepared map[string]string // names by SQL text
 	named    int
-	expiry   *time.Timer // runs while the connection is idle
 }
 
 // connect parses the URL anew, since password files and certificates are rotated.
@@ -57,7 +56,7 @@ func connect(ctx context.Context, url string) (*conn, error) {
 	}
 	c := &conn{pg: pg, prepared: map[string]string{}}
 	if err := pg.Exec(ctx, sessionSettings).Close(); err != nil {
-		c.close()
+		c.Close()
 		return nil, fmt.Errorf("set up the session: %w", classify(err))
 	}
 	return c, nil
@@ -65,9 +64,11 @@ func connect(ctx context.Context, url string) (*conn, error) {
 
 func (c *conn) inTransaction() bool { return !c.pg.IsClosed() && c.pg.TxStatus() != 'I' }
 
-func (c *conn) reusable() bool { return !c.pg.IsBusy() && !c.inTransaction() && c.named < maxPrepared }
+func (c *conn) Lost() bool { return c.pg.IsClosed() }
 
-func (c *conn) close() {
+func (c *conn) Reusable() bool { return !c.pg.IsBusy() && !c.inTransaction() && c.named < maxPrepared }
+
+func (c *conn) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_ = c.pg.Close(ctx) // the socket is closed whatever it returns

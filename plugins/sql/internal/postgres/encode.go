@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/plugins/sql/internal/fit"
 )
 
 // columnType is a column's type as the catalog has it.
@@ -74,7 +75,7 @@ func (t columnType) binaryEncoder() encodeFunc {
 	case pgtype.DateOID:
 		return encodeDate
 	case pgtype.TimestampOID:
-		return timeEncoder(t.modifier, parseWallClock)
+		return timeEncoder(t.modifier, fit.WallClock)
 	case pgtype.TimestamptzOID:
 		return timeEncoder(t.modifier, record.ParseTimestamp)
 	case pgtype.ByteaOID:
@@ -98,7 +99,7 @@ func (t columnType) check() func(value string) error {
 	case pgtype.IntervalOID:
 		return func(value string) error { return checkFraction(value, int(int16(t.modifier))) }
 	case moneyOID:
-		return func(value string) error { return checkPlaces(value, 2) }
+		return func(value string) error { return fit.Places(value, 2) }
 	case pgtype.NameOID:
 		return maxBytes(63)
 	case pgtype.QCharOID:
@@ -114,12 +115,7 @@ func (t columnType) check() func(value string) error {
 const moneyOID = 790
 
 func maxBytes(limit int) func(string) error {
-	return func(value string) error {
-		if len(value) > limit {
-			return fault.Constraint.Errorf("longer than the %d bytes that the column holds", limit)
-		}
-		return nil
-	}
+	return func(value string) error { return fit.Size(len(value), limit) }
 }
 
 // elementsCheck checks an array whose elements hold no punctuation of arrays.
@@ -151,7 +147,7 @@ func encodeText(dst []byte, value string) ([]byte, error) {
 		return nil, fault.Constraint.Errorf("PostgreSQL cannot store the NUL character")
 	}
 	if !utf8.ValidString(value) {
-		return nil, errors.New("not UTF-8")
+		return nil, fit.ErrNotUTF8
 	}
 	return append(dst, value...), nil
 }
@@ -163,8 +159,8 @@ func boundedTextEncoder(length int, padded bool) encodeFunc {
 		if padded {
 			value = strings.TrimRight(value, " ")
 		}
-		if length >= 0 && len(value) > length && utf8.RuneCountInString(value) > length {
-			return nil, fault.Constraint.Errorf("longer than the %d characters that the column holds", length)
+		if err := fit.Length(value, length); err != nil {
+			return nil, err
 		}
 		return encodeText(dst, value)
 	}

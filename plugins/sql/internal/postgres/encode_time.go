@@ -5,8 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/millrace/millrace/core/fault"
-	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/plugins/sql/internal/fit"
 )
 
 const (
@@ -33,33 +32,11 @@ func encodeDate(dst []byte, value string) ([]byte, error) {
 	if n, ok := infinite(value, 32); ok {
 		return appendInt(dst, n, 32), nil
 	}
-	date, err := record.ParseDate(value)
+	date, err := fit.Date(value)
 	if err != nil {
-		t, timeErr := parseWallClock(strings.TrimSpace(value))
-		if timeErr != nil && !fault.Constraint.Has(timeErr) {
-			return nil, err
-		}
-		if date = record.DateOf(t); timeErr != nil || !date.Time().Equal(t) {
-			return nil, fault.Constraint.Errorf("a date column would drop the time of day")
-		}
+		return nil, err
 	}
 	return appendInt(dst, (date.Time().Unix()-origin)/secondsPerDay, 32), nil
-}
-
-// parseWallClock reads a time for a column that keeps no offset.
-func parseWallClock(value string) (time.Time, error) {
-	t, err := record.ParseDateTime(value)
-	if err == nil {
-		return t, nil
-	}
-	t, zonedErr := record.ParseTimestamp(value)
-	if zonedErr != nil {
-		return t, err
-	}
-	if _, offset := t.Zone(); offset != 0 {
-		return t, fault.Constraint.Errorf("a column without time zone would drop the offset")
-	}
-	return t, nil
 }
 
 func timeEncoder(precision int, parse func(string) (time.Time, error)) encodeFunc {
@@ -78,12 +55,7 @@ func timeEncoder(precision int, parse func(string) (time.Time, error)) encodeFun
 // localTimeCheck admits a time with or without an offset, in spellings that mean
 // the same under every DateStyle.
 func localTimeCheck(precision int) func(string) error {
-	encode := timeEncoder(precision, func(value string) (time.Time, error) {
-		if t, err := record.ParseDateTime(value); err == nil {
-			return t, nil
-		}
-		return record.ParseTimestamp(value)
-	})
+	encode := timeEncoder(precision, fit.Instant)
 	return func(value string) error {
 		_, err := encode(nil, value)
 		return err
@@ -96,5 +68,5 @@ func checkFraction(value string, precision int) error {
 	if precision < 0 {
 		precision = maxFraction
 	}
-	return checkPlaces(value, precision)
+	return fit.Places(value, precision)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
 
 // The SQLSTATE codes that are acted on.
@@ -25,19 +26,9 @@ const (
 	lockNotAvailable      = "55P03"
 )
 
-// classes gives the class of a SQLSTATE, or else of its first two characters.
-// What is not listed is fatal.
+// classes gives the class of PostgreSQL's own SQLSTATEs, or of their first two characters.
 var classes = map[string]fault.Class{
-	"08":               fault.Interrupted, // connection exception
-	"22":               fault.Parse,       // data exception
-	"22001":            fault.Constraint,  // text too long
-	"22003":            fault.Constraint,  // number out of range
-	"23":               fault.Constraint,
-	"23505":            fault.Duplicate,
-	"40":               fault.Deadlock,    // transaction rollback
-	"40003":            fault.Interrupted, // outcome unknown
-	"44":               fault.Constraint,  // a view's check option
-	"53200":            fault.Transient,   // out of memory
+	"53200":            fault.Transient, // out of memory
 	tooManyConnections: fault.Interrupted,
 	"54000":            fault.Constraint, // a value too large for its index or row
 	"55006":            fault.Transient,  // object in use
@@ -79,14 +70,7 @@ func classify(err error) error {
 	return classOf(refusal.Code).Wrap(serverError{refusal})
 }
 
-func classOf(code string) fault.Class {
-	for _, key := range []string{code, code[:min(len(code), 2)]} {
-		if class, listed := classes[key]; listed {
-			return class
-		}
-	}
-	return fault.Fatal
-}
+func classOf(code string) fault.Class { return database.ClassOfState(code, classes) }
 
 // connectError tells a server that refuses us from one that cannot be reached for now.
 func connectError(err error) error {

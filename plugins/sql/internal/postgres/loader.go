@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -61,7 +60,7 @@ func newLoader(t *table, name string, load database.Load) *loader {
 		}
 	}
 	list := name + " (" + commas(l.names()) + ")"
-	l.into, l.onConflict = "insert into "+list+" overriding system value ", onConflict(l.names(), load.Key)
+	l.into, l.onConflict = "insert into "+list+" overriding system value ", database.OnConflict(l.names(), load.Key)
 	l.insertSQL = l.into + "select " + commas(values) + l.onConflict
 	if canCopy {
 		l.copySQL = "copy " + list + " from stdin (format binary)"
@@ -76,24 +75,6 @@ func (l *loader) names() []string {
 		names[i] = identifier(column.name)
 	}
 	return names
-}
-
-func onConflict(names []string, key []int) string {
-	var conflict, updates []string
-	for i, name := range names {
-		if slices.Contains(key, i) {
-			conflict = append(conflict, name)
-		} else {
-			updates = append(updates, name+" = excluded."+name)
-		}
-	}
-	switch {
-	case len(conflict) == 0:
-		return ""
-	case len(updates) == 0:
-		return " on conflict (" + commas(conflict) + ") do nothing"
-	}
-	return " on conflict (" + commas(conflict) + ") do update set " + commas(updates)
 }
 
 // appendCopy appends the input of copySQL.

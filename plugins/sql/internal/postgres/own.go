@@ -27,7 +27,7 @@ func (d *db) Own(ctx context.Context, given database.Own) (database.Target, erro
 	o := &own{Own: given, template: kept(given.Statement.SQL(placeholder), given.Statement.Values()...)}
 	var types []uint32
 	var schema rows
-	err := d.call(ctx, func(c *conn) error {
+	err := d.Call(ctx, func(c *conn) error {
 		described, err := c.pg.Prepare(ctx, "", o.template.sql, nil)
 		if err != nil {
 			return classify(err)
@@ -46,16 +46,23 @@ func (d *db) Own(ctx context.Context, given database.Own) (database.Target, erro
 	case schema[0][0] == "":
 		return nil, fault.Fatal.Errorf("the search path has no schema in which to keep the checkpoints")
 	}
+	// Any table that the statement writes may have deferred constraints.
+	t := &table{pool: d.connections, schema: identifier(schema[0][0]), defers: true}
+	if known, ok := given.Table.(*table); ok {
+		t.schema, t.columns = known.schema, known.columns
+	}
 	o.template.formats, o.encoders = make([]int16, len(types)), make([]encoder, len(types))
 	for _, field := range given.Fields {
-		o.encoders[field.Target] = columnType{oid: types[field.Target], modifier: -1}.encoderOf(field.Kind)
+		parameter := columnType{oid: types[field.Target], modifier: -1}
+		if column, assigned := given.Assigned[field.Target]; assigned {
+			parameter = t.columns[column].columnType
+		}
+		o.encoders[field.Target] = parameter.encoderOf(field.Kind)
 		if !o.encoders[field.Target].parsed {
 			o.template.formats[field.Target] = pgtype.BinaryFormatCode
 		}
 	}
-	// Any table that the statement writes may have deferred constraints.
-	t := &table{pool: d.pool, schema: identifier(schema[0][0]), defers: true}
-	return &target{table: t, sessions: sessions{d.pool, given.Step}, checkpoints: newCheckpoints(t, given.Step), own: o}, nil
+	return &target{table: t, sessions: sessions{d.connections, given.Step}, checkpoints: newCheckpoints(t, given.Step), own: o}, nil
 }
 
 // statements returns the statement of each record, which is to fill its tag.

@@ -22,7 +22,7 @@ func (s *sorted) Page(ctx context.Context, within database.Range, size database.
 
 // fetch passes rows to take, a method of b, until the page is full.
 func (s *sorted) fetch(ctx context.Context, query statement, b *database.PageBuilder, take func([][]byte) error) error {
-	return s.pool.call(ctx, func(c *conn) (refusal error) {
+	return s.pool.Call(ctx, func(c *conn) (refusal error) {
 		result := c.pg.ExecParams(ctx, query.sql, query.args, nil, nil, nil)
 		for i, field := range result.FieldDescriptions() {
 			if i < len(s.fields) && field.DataTypeOID != s.fields[i].DataTypeOID {

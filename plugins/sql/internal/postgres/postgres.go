@@ -10,19 +10,15 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/millrace/millrace/plugins/sql/internal/database"
+	"github.com/millrace/millrace/plugins/sql/internal/pool"
 	"github.com/millrace/millrace/plugins/sql/internal/sqltext"
 )
 
-const (
-	// limitParameter is the URL's bound on connections, named as pgx names it.
-	limitParameter = "pool_max_conns"
-	defaultLimit   = 32
-	connectTimeout = 10 * time.Second
-)
+const connectTimeout = 10 * time.Second
 
 // db implements database.Database.
 type db struct {
-	*pool
+	*connections
 	password string
 }
 
@@ -32,7 +28,7 @@ func Open(url string) (database.Database, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &db{pool: newPool(url, limit), password: config.Password}, nil
+	return &db{connections: newPool(url, limit), password: config.Password}, nil
 }
 
 func (d *db) Password() string { return d.password }
@@ -43,22 +39,20 @@ func (*db) Concurrent() bool { return true }
 
 // parseURL never quotes the URL: in a malformed one, any part may be the password.
 func parseURL(url string) (*pgconn.Config, int, error) {
-	_, address, _ := strings.Cut(url, "://")
-	address, _, _ = strings.Cut(address, "?")
-	if at := strings.LastIndexByte(address, '@'); at >= 0 && strings.ContainsAny(address[:at], "@/") {
-		return nil, 0, errors.New("write @ as %40 and / as %2F in the user, the password and the database's name")
+	if err := database.CheckEscapes(url); err != nil {
+		return nil, 0, err
 	}
 	config, err := pgconn.ParseConfig(url)
 	if err != nil {
 		return nil, 0, errors.New("expected postgres://user:password@host:port/name?option=value, " +
 			"with special characters percent-encoded, valid options and readable certificate files")
 	}
-	limit := defaultLimit
-	if text, set := config.RuntimeParams[limitParameter]; set {
-		if limit, err = strconv.Atoi(text); err != nil || limit < 1 {
-			return nil, 0, errors.New(limitParameter + " must be a whole number of 1 or more")
+	limit := pool.DefaultLimit
+	if text, set := config.RuntimeParams[pool.LimitOption]; set {
+		if limit, err = pool.ParseLimit(text); err != nil {
+			return nil, 0, err
 		}
-		delete(config.RuntimeParams, limitParameter)
+		delete(config.RuntimeParams, pool.LimitOption)
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout

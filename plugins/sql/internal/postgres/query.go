@@ -16,14 +16,14 @@ import (
 
 // query implements database.Query.
 type query struct {
-	pool *pool
+	pool *connections
 	// from is the user's query as a FROM clause, and args are its parameters.
 	from string
 	args parameters
 }
 
 func (d *db) Query(text sqltext.Statement) database.Query {
-	return &query{pool: d.pool, from: " from (" + text.SQL(placeholder) + ") q", args: text.Values()}
+	return &query{pool: d.connections, from: " from (" + text.SQL(placeholder) + ") q", args: text.Values()}
 }
 
 func (q *query) Schema(ctx context.Context) (record.Schema, error) {
@@ -36,7 +36,7 @@ func (q *query) Schema(ctx context.Context) (record.Schema, error) {
 }
 
 func (q *query) describe(ctx context.Context, columns string) (fields []pgconn.FieldDescription, err error) {
-	err = q.pool.call(ctx, func(c *conn) error {
+	err = q.pool.Call(ctx, func(c *conn) error {
 		described, err := c.pg.Prepare(ctx, "", "select "+columns+q.from, nil)
 		if err == nil {
 			fields = described.Fields

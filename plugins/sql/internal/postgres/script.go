@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/plugins/sql/internal/database"
 	"github.com/millrace/millrace/plugins/sql/internal/sqltext"
 )
 
@@ -15,7 +15,7 @@ func (d *db) Run(ctx context.Context, statements []sqltext.Statement, done func(
 		return err
 	}
 	defer func() {
-		c.close() // which rolls back
+		c.Close() // which rolls back
 		// When ctx ends, the driver cancels the statement in the background.
 		<-c.pg.CleanupDone()
 	}()
@@ -35,10 +35,6 @@ func (d *db) Run(ctx context.Context, statements []sqltext.Statement, done func(
 		}
 		done(i, tag.String())
 	}
-	// A commit is seen through, and is not repeated unasked if its answer is lost.
 	_, err = c.run(context.WithoutCancel(ctx), once("commit"))
-	if fault.Interrupted.Has(err) {
-		return fault.Fatal.Errorf("the statements may or may not have been committed: %w", err)
-	}
-	return err
+	return database.ScriptCommitted(err)
 }

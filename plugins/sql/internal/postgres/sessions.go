@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"time"
 
 	"github.com/millrace/millrace/core/artifact"
-	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
 
@@ -20,13 +18,10 @@ const endSessionsSQL = `
 	where datid = (select oid from pg_database where datname = current_database())
 		and case when starts_with(application_name, $1) then split_part(application_name, ' ', 4)::bigint < $2 end`
 
-// dying paces the wait for sessions to end, of which the server sends no notice.
-var dying = fault.Retry{Limit: 100, Backoff: time.Millisecond, MaxBackoff: 250 * time.Millisecond}
-
 // sessions finds a step's open transactions in any process. Each bears its owner
 // as application_name, which it drops only after its locks.
 type sessions struct {
-	pool *pool
+	pool *connections
 	step string
 }
 
@@ -60,20 +55,15 @@ func (s sessions) endAll(ctx context.Context) error { return s.end(ctx, s.prefix
 
 // end returns once the sessions are gone, and their locks with them.
 func (s sessions) end(ctx context.Context, prefix string, belowEpoch int64) error {
-	for repeats := 0; ; repeats++ {
+	err := database.AwaitSessions(ctx, func() (int, error) {
 		remaining, err := s.pool.query(ctx, kept(endSessionsSQL, prefix, number(belowEpoch)))
-		switch {
-		case codeOf(err) == insufficientPrivilege:
-			return fmt.Errorf("end an earlier session of the step: %w; give master and slaves one account, or grant pg_signal_backend", err)
-		case err != nil:
-			return fmt.Errorf("end the step's earlier sessions: %w", database.NoRecord(err))
-		case len(remaining) == 0:
-			return nil
-		case repeats == dying.Limit:
-			return fault.Interrupted.Errorf("%d earlier sessions of the step were told to end, and have not", len(remaining))
-		}
-		if err := dying.Pause(ctx, repeats); err != nil {
-			return err
-		}
+		return len(remaining), err
+	})
+	switch {
+	case codeOf(err) == insufficientPrivilege:
+		return fmt.Errorf("end an earlier session of the step: %w; give master and slaves one account, or grant pg_signal_backend", err)
+	case err != nil:
+		return fmt.Errorf("end the step's earlier sessions: %w", database.NoRecord(err))
 	}
+	return nil
 }

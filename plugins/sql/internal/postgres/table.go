@@ -3,12 +3,10 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/millrace/millrace/core/record"
-	"github.com/millrace/millrace/plugins/property"
 	"github.com/millrace/millrace/plugins/sql/internal/database"
 )
 
@@ -46,7 +44,7 @@ const tableNamesSQL = `
 
 // table implements database.Table.
 type table struct {
-	pool *pool
+	pool *connections
 	// schema and name are quoted, and name is qualified.
 	schema, name string
 	columns      []tableColumn
@@ -70,11 +68,11 @@ type tableColumn struct {
 }
 
 func (d *db) Table(ctx context.Context, name string) (database.Table, error) {
-	exact, folded, err := spellings(name)
+	spellings, err := database.Spellings(name)
 	if err != nil {
 		return nil, err
 	}
-	t, err := d.lookUp(ctx, exact, folded)
+	t, err := d.lookUp(ctx, qualified(spellings[0]), qualified(spellings[1]))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("look up the table %s: %w", name, database.NoRecord(err))
@@ -92,7 +90,7 @@ func (d *db) lookUp(ctx context.Context, exact, folded string) (*table, error) {
 	}
 	row := found[0]
 	t := &table{
-		pool: d.pool, schema: identifier(row[1]),
+		pool: d.connections, schema: identifier(row[1]),
 		plain: isTrue(row[3]), reacts: isTrue(row[4]), recursive: isTrue(row[5]), defers: isTrue(row[6]),
 		oid: row[0], parents: strings.Fields(row[7]),
 	}
@@ -120,26 +118,11 @@ func (d *db) errNoTable(ctx context.Context, name string) error {
 	return database.ErrNoTable(name, names)
 }
 
-const namePart = `("(?:[^"\x00]|"")+"|[^".\x00]+)`
-
-var tableName = regexp.MustCompile(`\A(?:` + namePart + `\.)?` + namePart + `\z`)
-
-// spellings quotes a table's name as it was written, and as SQL would fold it.
-func spellings(name string) (exact, folded string, err error) {
-	match := tableName.FindStringSubmatch(name)
-	if match == nil {
-		return "", "", property.Errorf("table", `expected name or schema.name, with "quotes" around a part that holds a dot`)
+func qualified(name database.Name) string {
+	if name.Schema == "" {
+		return identifier(name.Table)
 	}
-	var asWritten, inLowerCase []string
-	for _, part := range match[1:] {
-		switch {
-		case strings.HasPrefix(part, `"`):
-			asWritten, inLowerCase = append(asWritten, part), append(inLowerCase, part)
-		case part != "":
-			asWritten, inLowerCase = append(asWritten, identifier(part)), append(inLowerCase, identifier(strings.ToLower(part)))
-		}
-	}
-	return strings.Join(asWritten, "."), strings.Join(inLowerCase, "."), nil
+	return identifier(name.Schema) + "." + identifier(name.Table)
 }
 
 func (t *table) Columns() record.Schema {

@@ -53,7 +53,7 @@ func (t *table) check(ctx context.Context, l *loader) error {
 	case err == nil:
 		return nil
 	case codeOf(err) == noMatchingIndex:
-		return property.Errorf("key", "the table %s has no primary key or unique index on exactly these columns", t.name)
+		return database.ErrNoIndex(t.name)
 	case codeOf(err) == generatedAlways:
 		return property.At(err, "columns")
 	}
@@ -116,7 +116,7 @@ func (t *target) Publish(ctx context.Context) error {
 	if err := t.sessions.endAll(ctx); err != nil {
 		return err
 	}
-	if err := t.pool.call(ctx, func(c *conn) error { return classify(c.pg.Exec(ctx, script).Close()) }); err != nil {
+	if err := t.pool.Call(ctx, func(c *conn) error { return classify(c.pg.Exec(ctx, script).Close()) }); err != nil {
 		return fmt.Errorf("publish the staged rows: %w", database.NoRecord(err))
 	}
 	return nil
@@ -141,7 +141,7 @@ func (t *target) Forget(ctx context.Context) error {
 
 // createOnce runs statements that make a table, unless another session has made
 // it. The lock does what IF NOT EXISTS does not: it settles a race.
-func (p *pool) createOnce(ctx context.Context, name string, statements ...statement) error {
+func (p *connections) createOnce(ctx context.Context, name string, statements ...statement) error {
 	lock := once("select pg_advisory_xact_lock(hashtext($1))", name)
 	_, err := p.query(ctx, append([]statement{lock}, statements...)...)
 	if codeOf(err) == duplicateTable {

@@ -12,6 +12,7 @@ import (
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/plugins/sql/internal/database"
+	"github.com/millrace/millrace/plugins/sql/internal/pool"
 )
 
 var copyBuffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -27,7 +28,7 @@ type tx struct {
 }
 
 func (t *target) Begin(ctx context.Context, options artifact.TxOptions) (database.Tx, error) {
-	c, err := t.pool.forTransaction(ctx, options.Impatient)
+	c, err := t.pool.ForTransaction(ctx, options.Impatient)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +43,7 @@ func (t *tx) opening() []statement {
 	}
 	opening := []statement{kept("begin"), once("set local application_name = " + literal(t.sessions.tag(t.options.Owner)))}
 	if t.options.Impatient {
-		opening = append(opening, kept("set local lock_timeout = "+number(impatience.Milliseconds())))
+		opening = append(opening, kept("set local lock_timeout = "+number(pool.Impatience.Milliseconds())))
 	}
 	if t.defers {
 		// At the commit it would be too late to tell which record is to blame.
@@ -67,7 +68,7 @@ func (t *tx) undo(ctx context.Context) error {
 	}
 	err := t.conn.pg.Exec(ctx, script).Close()
 	if err != nil {
-		t.conn.close()
+		t.conn.Close()
 	}
 	return fault.Interrupted.Wrap(classify(err))
 }
@@ -235,7 +236,7 @@ func (t *tx) Commit(ctx context.Context, commit artifact.Commit) error {
 }
 
 func (t *tx) Rollback(ctx context.Context) error {
-	defer t.pool.release(t.conn, t.pool.transactions)
+	defer t.pool.Release(t.conn)
 	t.written = false
 	return t.undoAfter(ctx, nil)
 }

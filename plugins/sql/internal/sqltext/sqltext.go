@@ -25,6 +25,9 @@ type Statement struct {
 	Parameters []Parameter
 	// words holds the keywords and unquoted names, in lower case.
 	words []string
+	// tokens holds all but white space and comments.
+	tokens []string
+	syntax *Syntax
 }
 
 // Parameter is the name of a record's field, or else a fixed value.
@@ -102,10 +105,11 @@ func (x *Syntax) parse(template property.Template, fields bool) (Statement, erro
 	if err != nil {
 		return Statement{}, err
 	}
-	var s Statement
+	s := Statement{syntax: x}
 	var piece strings.Builder
 	bind := func(parameter Parameter) {
 		s.Pieces, s.Parameters = append(s.Pieces, piece.String()+" "), append(s.Parameters, parameter)
+		s.tokens = append(s.tokens, marker)
 		piece.Reset()
 		piece.WriteByte(' ')
 	}
@@ -134,6 +138,7 @@ func (x *Syntax) parse(template property.Template, fields bool) (Statement, erro
 		case ended:
 			return Statement{}, errors.New("expected one statement, and found another after the semicolon")
 		case len(inside) == 0:
+			s.tokens = append(s.tokens, text)
 			if piece.WriteString(text); word.MatchString(text) {
 				s.words = append(s.words, strings.ToLower(text))
 			}
