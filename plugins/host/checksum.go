@@ -7,15 +7,18 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 const sumsFile = "SHA256SUMS"
 
 // verify returns an error if the folder of path has a list of checksums that
-// does not vouch for the file as it is now.
+// does not vouch for the file as it is now. A listed file that is no plugin may
+// be a library of this one, and must match too.
 func verify(path string) error {
 	dir, name := filepath.Split(path)
 	list, err := os.ReadFile(dir + sumsFile)
@@ -24,38 +27,51 @@ func verify(path string) error {
 	} else if err != nil {
 		return err
 	}
-	want, err := listedSum(string(list), name)
+	sums, err := parseSums(string(list))
 	if err != nil {
 		return err
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+	if sums[name] == "" {
+		return fmt.Errorf("%s does not list it; if you trust it, run in its folder: sha256sum %s >> %[1]s", sumsFile, name)
 	}
-	defer file.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		return err
-	}
-	if got := hex.EncodeToString(hash.Sum(nil)); !strings.EqualFold(got, want) {
-		return fmt.Errorf("its checksum is %s, but %s lists %s; restore the file, or update the list if you trust it", got, sumsFile, want)
+	for _, file := range slices.Sorted(maps.Keys(sums)) {
+		if file != name && (file == sumsFile || filepath.Base(file) == file && isPlugin(dir+file)) {
+			continue
+		}
+		switch got, err := checksum(dir + file); {
+		case errors.Is(err, fs.ErrNotExist) && file != name: // as a plugin that has been taken out
+		case err != nil:
+			return err
+		case !strings.EqualFold(got, sums[file]):
+			return fmt.Errorf("%s: its checksum is %s, but %s lists %s; restore the file, or update the list if you trust it", file, got, sumsFile, sums[file])
+		}
 	}
 	return nil
 }
 
-// listedSum finds a file in the output of sha256sum.
-func listedSum(list, name string) (string, error) {
+func checksum(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+// parseSums reads the output of sha256sum. Of two lines for one file, the later counts.
+func parseSums(list string) (map[string]string, error) {
+	sums := map[string]string{}
 	for i, line := range strings.Split(strings.TrimPrefix(list, "\ufeff"), "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
 		sum, file, _ := strings.Cut(line, " ")
 		if digest, err := hex.DecodeString(sum); err != nil || len(digest) != sha256.Size || file == "" {
-			return "", fmt.Errorf("%s:%d: expected a checksum and a file name, as sha256sum prints them", sumsFile, i+1)
+			return nil, fmt.Errorf("%s:%d: expected a checksum and a file name, as sha256sum prints them", sumsFile, i+1)
 		}
-		if filepath.Clean(strings.TrimLeft(file, " *")) == name {
-			return sum, nil
-		}
+		sums[filepath.Clean(strings.TrimLeft(file, " *"))] = sum
 	}
-	return "", fmt.Errorf("%s does not list it; if you trust it, run in its folder: sha256sum %s >> %[1]s", sumsFile, name)
+	return sums, nil
 }

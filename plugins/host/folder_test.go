@@ -74,7 +74,15 @@ func TestChecksums(t *testing.T) {
 		wantError(t, err, "was not started", want)
 	}
 
-	s, dir := open("\ufeff" + sum + " *./plugin\r\n")
+	s, dir := open(sum + "  plugin\n" + sum + "  library.py\n")
+	put(t, dir, "library.py", "changed", 0o644)
+	_, refusal := s.All(t.Context())
+	wantError(t, refusal, "library.py: its checksum is")
+
+	s, _ = open(sum + "  removed\n" + sum + "  plugin\n")
+	must(s.All(t.Context()))
+
+	s, dir = open("\ufeff" + sum + " *./plugin\r\n")
 	for range 2 { // each start is checked anew
 		_, err := order(t.Context(), s.processor(t, "obey"), "crash")
 		wantError(t, err, "out of reach")
