@@ -2,10 +2,7 @@
 
 Copy this file beside your plugin. It speaks version 1 of the protocol in
 docs/plugin-protocol.md, and needs the packages grpcio and msgpack.
-
-A value is text in its kind's canonical spelling, or None for NULL. Records
-come a chunk at a time, by column, so that loops over them run inside Python's
-built-in functions.
+A value is text in its kind's canonical spelling, or None for NULL.
 """
 
 import collections
@@ -278,10 +275,8 @@ class _Instance:
             raise _End
         cut = {"count": len(records), "position": position}
         if Bad in map(type, records):
-            cut["bad"] = [
-                {"index": i, "error": r.error.export(), "origin": {"place": r.place, "raw": r.raw}}
-                for i, r in enumerate(records) if type(r) is Bad
-            ]
+            bad = ((i, r) for i, r in enumerate(records) if type(r) is Bad)
+            cut["bad"] = [{"index": i, "error": r.error.export(), "origin": {"place": r.place, "raw": r.raw}} for i, r in bad]
             records = [r for r in records if type(r) is not Bad]
         return cut, None, list(zip(*records, strict=True))
 
@@ -339,18 +334,17 @@ class _Service(grpc.GenericRpcHandler):
 
     def answer(self, method, message):
         unpacker = _unpacker(message)
-        header, notes = unpacker.unpack(), []
-        _call.notes = notes
+        header, _call.notes = unpacker.unpack(), []
         try:
             result, *parts = self.dispatch(method, header["target"], header["args"], message[unpacker.tell():])
-            return b"".join(map(msgpack.packb, [{"result": result, "notes": notes}, *parts]))
+            return b"".join(map(msgpack.packb, [{"result": result, "notes": _call.notes}, *parts]))
         except _End:
             error = {"end": True}
         except Error as e:
             error = e.export()
         except Exception:  # a bug, for which no record may be skipped
             error = Fatal(traceback.format_exc()).export()
-        return msgpack.packb({"error": error, "notes": notes})
+        return msgpack.packb({"error": error, "notes": _call.notes})
 
     def dispatch(self, method, target, args, data):
         if hasattr(self, method):

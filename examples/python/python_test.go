@@ -7,20 +7,25 @@ import (
 	"bytes"
 	"context"
 	"database/sql"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/millrace/millrace/cli"
 	"github.com/millrace/millrace/core/artifact"
+	"github.com/millrace/millrace/core/decimal"
 	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/internal/testserver"
 	"github.com/millrace/millrace/plugins"
 	"github.com/millrace/millrace/plugins/plugintest"
+	"github.com/millrace/millrace/plugins/property"
 )
 
 const asMaster = "RUN_AS_MASTER"
@@ -139,4 +144,50 @@ func TestPluginEndsWithItsHost(t *testing.T) {
 	check(t, plugin.Process.Signal(os.Interrupt))
 	check(t, lifeline.Close())
 	check(t, plugin.Wait())
+}
+
+// meeting has a processor whose calls end only once four of them are under way.
+const meeting = `#!/usr/bin/python3 -B
+import sys, threading
+sys.path.append(%q)
+import millrace
+
+class Meet(millrace.Processor):
+    name, everyone = "meet", threading.Barrier(4, timeout=20)
+
+    def process(self, batch):
+        self.everyone.wait()
+        millrace.add("seen", 1, record=0)
+        millrace.say(batch["value"][0], warning=True)
+        return {}
+
+millrace.serve(Meet)
+`
+
+func TestCallsOverlapAndKeepTheirOwnNotes(t *testing.T) {
+	needPython(t)
+	here, err := os.Getwd()
+	check(t, err)
+	script, schema := filepath.Join(t.TempDir(), "meet.py"), record.Schema{{Name: "value", Kind: "text"}}
+	check(t, os.WriteFile(script, fmt.Appendf(nil, meeting, here), 0o700))
+	found, err := plugintest.Executable(t, script).Find(t.Context(), plugins.RoleProcessor, "meet")
+	check(t, err)
+	meet, err := plugins.Make[artifact.Processor](t.Context(), found, property.Value{})
+	check(t, err)
+	_, err = meet.Bind(t.Context(), schema)
+	check(t, err)
+	var calls sync.WaitGroup
+	for _, value := range []string{"a", "b", "c", "d"} {
+		calls.Go(func() {
+			var sheet recap.Sheet
+			batch := record.NewBatch(schema, 1)
+			batch[0].Append(value)
+			out, err := meet.Process(sheet.Attach(t.Context()), batch)
+			want := []recap.Note{{Record: 1, Total: "seen", Amount: decimal.New(1, 0)}, {Text: value, Warning: true}}
+			if err != nil || out.Batch.Len() != 1 || !slices.Equal(sheet.Notes(), want) {
+				t.Errorf("%s: got %d records and the notes %v (%v)", value, out.Batch.Len(), sheet.Notes(), err)
+			}
+		})
+	}
+	calls.Wait()
 }
