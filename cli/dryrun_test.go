@@ -31,6 +31,11 @@ func TestDryRun(t *testing.T) {
 		},
 		"a table": {reader + rules + "    writer: {ref: sql, url: 'postgres://u:hush@/db?host=${dir}', table: t, columns: [twice, name]}\n", "dir=DIR", ExitCompleted,
 			[]string{"twice name\n5.00 Zoë\n8 東\n10 NULL", "target could not be checked"}},
+		"a route": {
+			reader + rules + "    writer: {ref: route, to: [{when: amount < 3, writer: {ref: csv, path: a.csv, encoding: utf-16le}}, {otherwise: true, writer: {ref: csv, path: b.csv}}]}\n",
+			"", ExitCompleted, []string{"a.csv\nname,amount,twice\nZoë,2.50,5.00\n---", "b.csv\nname,amount,twice\n東,4,8\n"},
+		},
+		"a short input":        {"    reader: {ref: csv, path: in2.csv, trailer: [{value: T}, {count: records}]}\n" + toFile, "", ExitFailed, []string{"would fail", "trailer"}},
 		"a record that fails":  {reader + toFile, "", ExitFailed, []string{"in.csv:4 fatal", "step try would fail: in.csv:4"}},
 		"one that is parked":   {reader + toFile + "    on-failure: park\n", "", ExitCompleted, []string{"in.csv:4 parked"}},
 		"the skip limit":       {reader + toFile + "    skip: {limit: 0, include: parse}\n", "", ExitFailed, []string{"skip limit of 0"}},

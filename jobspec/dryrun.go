@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"github.com/millrace/millrace/core/chunk"
@@ -12,6 +13,7 @@ import (
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/executioncontext"
 	"github.com/millrace/millrace/internal/preview"
+	"github.com/millrace/millrace/plugins"
 	"github.com/millrace/millrace/plugins/property"
 )
 
@@ -160,7 +162,7 @@ func (r *rehearsal) lane(ctx context.Context, step chunk.Step, partition chunk.P
 	if err == io.EOF { //nolint:errorlint // as above
 		err = nil
 	}
-	return errors.Join(err, r.show(ctx, partition))
+	return errors.Join(err, r.show(ctx))
 }
 
 // take has the engine prepare a chunk, and notes what has become of its records.
@@ -203,24 +205,34 @@ func (r *rehearsal) outcome(reject chunk.Reject) string {
 }
 
 // show puts what the writer has been given so far into the trial.
-func (r *rehearsal) show(ctx context.Context, partition chunk.Partition) error {
-	w, m := r.cast.writer, r.step.blueprint.Maker
-	m.Scope.Partition = partition.Values
-	_, properties, _ := m.find(ctx, use{Role: "writer", Ref: r.step.Writer}) // the writer has been made of them
-	properties, _ = properties.Expand(func(name string) (string, error) { return resolve(ctx, m.Scope, name) })
-	if r.Schema, r.Records = pick(w.schema, r.cast.records, properties.Get("columns")); w.file == nil {
+func (r *rehearsal) show(ctx context.Context) error {
+	w, c := r.cast.writer, &checker{builtStep: r.step}
+	writers := c.all(ctx, plugins.RoleWriter) // the step's own comes first
+	if r.Schema, r.Records = pick(w.schema, r.cast.records, writers[0].properties.Get("columns")); w.file == nil {
 		return nil
 	}
 	files, err := preview.Files(ctx, w.real, w.traits, r.cast.encoded)
 	r.Files = nil
-	for i, file := range files {
-		shown := TrialFile{Path: file.Path, Encoding: properties.Get("encoding").Text, Data: file.Data}
-		if i == len(files)-1 && properties.Get("manifest").Text != "" {
-			shown.Encoding = ""
-		}
-		r.Files = append(r.Files, shown)
+	for _, file := range files {
+		r.Files = append(r.Files, TrialFile{Path: file.Path, Encoding: c.encodingOf(ctx, file.Path, writers), Data: file.Data})
 	}
 	return err
+}
+
+// encodingOf returns the encoding that the writer of a file states, if any.
+func (c *checker) encodingOf(ctx context.Context, path string, writers []named) string {
+	for _, w := range writers {
+		patterns := c.patterns(ctx, w.properties.Get("path"), w.properties.Get("roll").Shape != property.Unset)
+		if slices.ContainsFunc(patterns, func(pattern string) bool {
+			matches, _ := filepath.Match(pattern, path)
+			return matches || pattern == path
+		}) {
+			// One that a partition's value names is shown as UTF-8.
+			encoding, _ := w.properties.Get("encoding").Expand(func(name string) (string, error) { return resolve(ctx, c.blueprint.Maker.Scope, name) })
+			return encoding.Text
+		}
+	}
+	return ""
 }
 
 // pick returns the columns that a writer's property names, or else all.

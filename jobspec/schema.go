@@ -1,9 +1,11 @@
 package jobspec
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,8 +54,12 @@ func Schema(artifacts []plugins.Info, open bool) ([]byte, error) {
 		root.Definitions[string(role)] = roleRule(role, artifacts, open)
 	}
 	text, err := json.MarshalIndent(root, "", "  ")
+	text = listOfWords.ReplaceAllFunc(text, func(list []byte) []byte { return bytes.Join(bytes.Fields(list), []byte(" ")) })
 	return append(text, '\n'), err
 }
+
+// listOfWords finds an array that need not have a line for each element.
+var listOfWords = regexp.MustCompile(`\[\n( +"[\w-]+",?\n)+ +\]`)
 
 // rule is a JSON Schema in draft 7, which editors know best.
 type rule struct {
