@@ -118,7 +118,12 @@ func seenFrom(e job.Execution, steps []job.StepExecution) []job.StepExecution {
 }
 
 // Launch implements [job.Executions].
-func (s *Store) Launch(ctx context.Context, e job.Launch) (id int64, err error) {
+func (s *Store) Launch(ctx context.Context, e job.Launch) (int64, error) {
+	return s.launch(ctx, e, func(*sql.Tx, int64) error { return nil })
+}
+
+// launch stores the execution, and what also writes, in one transaction.
+func (s *Store) launch(ctx context.Context, e job.Launch, also func(tx *sql.Tx, id int64) error) (id int64, err error) {
 	parameters, err := json.Marshal(e.Parameters)
 	if err != nil {
 		return 0, err
@@ -143,7 +148,10 @@ func (s *Store) Launch(ctx context.Context, e job.Launch) (id int64, err error) 
 			e.Owner.Host, e.Owner.PID, e.Owner.Token, e.RestartAt,
 			storable(e.Launcher.Controller), storable(e.Launcher.By), storable(e.Launcher.Plan), raised).Scan(&id)
 		w.upsert(ctx, "millrace_outline", "execution", "", []row{{[]any{id}, e.Outline}})
-		return w.err
+		if w.err != nil {
+			return w.err
+		}
+		return also(tx, id)
 	})
 	return id, err
 }
