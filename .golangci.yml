@@ -46,7 +46,7 @@ linters:
             - {pkg: github.com/millrace/millrace/handler}
             - {pkg: github.com/millrace/millrace/remotechunk}
         below-jobspec:
-          files: ["!**/cli/**", "!**/cmd/**", "!**/jobspec/**", "!**/examples/**", "!**/bench/**", "!**/internal/e2e/**", "!**/internal/conformance/**", "!$test"]
+          files: ["!**/cli/**", "!**/cmd/**", "!**/jobspec/**", "!**/examples/**", "!**/bench/**", "!**/internal/api/**", "!**/internal/service/**", "!**/internal/e2e/**", "!**/internal/conformance/**", "!$test"]
           deny:
             - {pkg: github.com/millrace/millrace/jobspec}
             - {pkg: github.com/millrace/millrace/cli}

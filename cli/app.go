@@ -8,10 +8,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/http"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -19,8 +22,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/millrace/millrace/core/artifact"
-	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/job"
+	"github.com/millrace/millrace/internal/api"
 	"github.com/millrace/millrace/internal/console"
 	"github.com/millrace/millrace/jobspec"
 	"github.com/millrace/millrace/plugins"
@@ -58,6 +61,8 @@ type program struct {
 
 	logLevel, logFormat string
 	json                bool
+	// printed means that stdout holds JSON already, so a failure adds none.
+	printed bool
 }
 
 func run(app App, command func(*program) *cobra.Command) {
@@ -69,7 +74,7 @@ func run(app App, command func(*program) *cobra.Command) {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
 		<-signals
-		stop(chunk.ErrStopped)
+		stop(job.ErrSignal)
 		<-signals
 		p.console.Println("ended at once by a second signal")
 		os.Exit(ExitStopped)
@@ -85,12 +90,7 @@ type exit int
 
 func (e exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 
-// mistake is a wrong call.
-type mistake struct{ error }
-
-func (m mistake) Unwrap() error { return m.error }
-
-func mistakef(format string, args ...any) error { return mistake{fmt.Errorf(format, args...)} }
+func mistakef(format string, args ...any) error { return api.Mistakef(format, args...) }
 
 func (p *program) execute(ctx context.Context, root *cobra.Command) int {
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
@@ -113,29 +113,30 @@ func (p *program) execute(ctx context.Context, root *cobra.Command) int {
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	p.console.Println(root.Name() + ": " + jobspec.Mask(err.Error()))
 	if !begun {
-		p.console.Println(fmt.Sprintf("See `%s --help`.", cmd.CommandPath()))
-		return ExitMistake
+		// The flags may not have been read.
+		asked, _ := strconv.ParseBool(os.Getenv(variableOf("json")))
+		p.json, err = p.json || asked || slices.Contains(os.Args, "--json"), mistakef("%w", err)
+		defer p.console.Println(fmt.Sprintf("See `%s --help`.", cmd.CommandPath()))
 	}
-	return codeOf(err)
+	problem := api.ProblemOf(err)
+	p.console.Println(root.Name() + ": " + problem.ReasonText)
+	if p.json && !p.printed {
+		_ = p.printProblem(problem) // stderr has it too
+	}
+	return codeOf(problem)
 }
 
-func codeOf(err error) int {
+func codeOf(problem *api.Problem) int {
 	switch {
-	case is[mistake](err) || is[*jobspec.Error](err) || is[*job.ChangedError](err) || errors.Is(err, job.ErrNotFound):
-		return ExitMistake
-	case is[*job.RefusedError](err):
+	case problem.Status == http.StatusConflict:
 		return ExitRefused
-	case errors.Is(err, chunk.ErrStopped):
+	case problem.ReasonCode == job.ReasonStopSignal:
 		return ExitStopped
+	case problem.Status < http.StatusInternalServerError && problem.Status != http.StatusTooManyRequests:
+		return ExitMistake
 	}
 	return ExitFailed
-}
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
 }
 
 func variableOf(flag string) string {
@@ -179,7 +180,8 @@ Exit codes: 0 completed; 1 failed; 2 bad call or job file; 3 stopped;
 After 1 and 3, the same command continues the job.`,
 	}
 	root.AddCommand(p.artifactsCommands()...)
-	root.AddCommand(p.withDryRun(p.runCommand()), p.validateCommand(), p.listCommand(), p.statusCommand(), p.stopCommand(),
-		p.restartCommand(), p.abandonCommand(), p.rejectsCommand(), p.rerunCommand(), p.slaveCommand())
+	root.AddCommand(p.signalCommands()...)
+	root.AddCommand(p.withDryRun(p.runCommand()), p.validateCommand(), p.listCommand(), p.statusCommand(), p.restartCommand(), p.abandonCommand(),
+		p.rejectsCommand(), p.rerunCommand(), p.purgeCommand(), p.planCommand(), p.auditCommand(), p.serveCommand(), p.slaveCommand())
 	return root
 }

@@ -2,13 +2,9 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,64 +12,10 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
-	"github.com/millrace/millrace/core/job"
 	"github.com/millrace/millrace/plugins"
 	"github.com/millrace/millrace/plugins/builtin"
 	"github.com/millrace/millrace/plugins/host"
-	"github.com/millrace/millrace/repository"
 )
-
-// repoFlags says where the repository is.
-type repoFlags struct{ location string }
-
-func (f *repoFlags) add(cmd *cobra.Command, p *program) {
-	cmd.Flags().StringVar(&f.location, "repo", ".millrace/repo.db", "the job repository: a SQLite `file` or a postgres:// URL")
-	cmd.Flags().BoolVar(&p.json, "json", false, "print the result as JSON")
-}
-
-// errNoRepository spares the commands that only look from making one.
-var errNoRepository = errors.New("no job has run with it; name another with --repo")
-
-// with calls use with an operator on the repository.
-func (f *repoFlags) with(ctx context.Context, create bool, use func(*job.Operator) error) error {
-	if _, err := os.Stat(f.location); !create && !repository.IsURL(f.location) && errors.Is(err, fs.ErrNotExist) {
-		return mistakef("repository %s: %w", f.location, errNoRepository)
-	}
-	store, err := repository.Open(ctx, f.location)
-	if err != nil {
-		return fmt.Errorf("open the repository: %w", err)
-	}
-	defer store.Close()
-	return use(&job.Operator{Repository: store})
-}
-
-// withExecution is with for a command whose first argument is an ID.
-func (f *repoFlags) withExecution(ctx context.Context, id string, use func(*job.Operator, job.Execution) error) error {
-	number, err := strconv.ParseInt(id, 10, 64)
-	if err != nil {
-		return mistakef("expected the number of an execution, as `master list` shows it, and not %q", id)
-	}
-	return f.with(ctx, false, func(operator *job.Operator) error {
-		e, err := operator.Repository.Execution(ctx, number)
-		if err != nil {
-			return err
-		}
-		return use(operator, e)
-	})
-}
-
-// withNewest is withExecution for a command about the ID's instance: use is
-// given the last execution of that.
-func (f *repoFlags) withNewest(ctx context.Context, id string, use func(*job.Operator, job.Execution) error) error {
-	return f.withExecution(ctx, id, func(operator *job.Operator, e job.Execution) (err error) {
-		if e.Newest != e.ID {
-			if e, err = operator.Repository.Execution(ctx, e.Newest); err != nil {
-				return err
-			}
-		}
-		return use(operator, e)
-	})
-}
 
 // pluginFlags says where plugins are.
 type pluginFlags struct {

@@ -17,8 +17,10 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/internal/api"
 	"github.com/millrace/millrace/internal/transport"
 	"github.com/millrace/millrace/internal/transport/redisbus"
+	"github.com/millrace/millrace/jobspec"
 )
 
 const (
@@ -33,8 +35,11 @@ var errNoSlaves = errors.New("it is remote, so it needs --slaves N, or --redis U
 // embedded Redis, once a step needs them.
 type slaveFleet struct {
 	queueFlags
+	offered  bool
 	count    int
 	commands bool
+	// standing means that they serve one job after another.
+	standing bool
 
 	dialing  sync.Mutex // the branches of a split may dial at once
 	program  *program
@@ -46,6 +51,7 @@ type slaveFleet struct {
 }
 
 func (f *slaveFleet) add(cmd *cobra.Command) {
+	f.offered = true
 	f.queueFlags.add(cmd)
 	cmd.Flags().IntVar(&f.count, "slaves", 0, "also start this `number` of local slaves, on an embedded Redis without --redis")
 	cmd.Flags().BoolVar(&f.commands, "allow-commands", false, "let local slaves run commands although others can reach them through --redis")
@@ -53,9 +59,22 @@ func (f *slaveFleet) add(cmd *cobra.Command) {
 
 func (f *slaveFleet) reachable() bool { return f.redis != "" || f.count > 0 }
 
-// prepare checks the flags.
+// vet refuses a remote job that could reach no slaves. A rerun needs none.
+func (f *slaveFleet) vet(ctx context.Context, verb api.Verb, built *jobspec.Built) error {
+	switch step, remote := built.RemoteStep(); {
+	case remote && verb != api.Rerun && !f.reachable():
+		return mistakef("step %s: %w", step, errNoSlaves)
+	case !remote && f.count > 0 && !f.standing:
+		artifact.Logger(ctx).Info("no slaves are started, as no step has `remote: true`")
+	}
+	return nil
+}
+
+// prepare checks the flags, if the command has them.
 func (f *slaveFleet) prepare(p *program, plugins *pluginFlags) (err error) {
-	f.program, f.plugins = p, plugins
+	if f.program, f.plugins = p, plugins; !f.offered {
+		return nil
+	}
 	if f.count < 0 || f.count > maxLocalSlaves {
 		return mistakef("--slaves must be from 0 to %d", maxLocalSlaves)
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync"
 	"time"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/job"
+	"github.com/millrace/millrace/internal/api"
+	"github.com/millrace/millrace/internal/console"
 )
 
 const (
@@ -60,20 +63,67 @@ type meter struct {
 }
 
 func (m meter) figures(p job.Progress, now time.Time) string {
-	seconds, read := now.Sub(m.start).Seconds(), float64(max(p.Counts.Read-m.first.Counts.Read, 0))
-	parts := []string{humanize.Comma(p.Counts.Read) + " records", humanize.Comma(int64(read/seconds)) + "/s"}
-	if p.Lanes.Total > 1 {
-		parts = append(parts, fmt.Sprintf("%d of %d partitions", p.Lanes.Completed+p.Lanes.Parked, p.Lanes.Total))
+	pace := api.Reckon(p, p.Counts.Read-m.first.Counts.Read, now.Sub(m.start))
+	return figures(api.Step{Counts: api.CountsOf(p.Counts), Partitions: api.PartitionCounts(p.Lanes), Pace: pace})
+}
+
+func figures(step api.Step) string {
+	parts := []string{humanize.Comma(step.Read) + " records", humanize.Comma(int64(step.Rate)) + "/s"}
+	if n := step.Partitions; n.Total > 1 {
+		parts = append(parts, fmt.Sprintf("%d of %d partitions", n.Completed+n.Parked, n.Total))
 	}
-	if p.Part > 0 {
-		parts = append([]string{fmt.Sprintf("%d%%", int(100*p.Part))}, parts...)
+	if step.Part > 0 {
+		parts = append([]string{fmt.Sprintf("%d%%", int(100*step.Part))}, parts...)
 	}
-	if p.Part > 0 && read > 0 {
-		left := float64(p.Counts.Read) * (1 - p.Part) / p.Part / (read / seconds)
-		parts = append(parts, (time.Duration(min(left, 1e7)+1)*time.Second).String()+" left")
+	if step.SecondsLeft > 0 {
+		parts = append(parts, (time.Duration(step.SecondsLeft)*time.Second).String()+" left")
+	}
+	if step.Waiting != "" {
+		parts = append(parts, "waiting for "+step.Waiting)
 	}
 	return strings.Join(parts, ", ")
 }
+
+// remoteMeter shows the progress of a job that runs in another process.
+type remoteMeter struct {
+	*program
+	log *slog.Logger
+
+	status   job.Status
+	interval time.Duration
+	due      time.Time // of the next line in the log
+}
+
+// followed owns the status line of a [remoteMeter].
+const followed = "followed"
+
+func (m *remoteMeter) show(s api.Summary) {
+	if s.Status != m.status {
+		if m.status != "" && s.Status.Running() {
+			m.log.Info("the job is "+string(s.Status), "execution", s.Execution)
+		}
+		m.status, m.interval, m.due = s.Status, firstLine, time.Now().Add(firstLine)
+	}
+	var parts []string
+	logs := !m.console.IsTerminal() && time.Now().After(m.due)
+	for _, step := range s.Steps {
+		if step.Status != job.Started {
+			continue
+		}
+		if parts = append(parts, console.Clean(step.Name+" "+bar(step.Part)+figures(step))); logs {
+			m.log.Info(figures(step), "step", step.Name)
+		}
+	}
+	if logs {
+		m.interval = min(2*m.interval, lastLine)
+		m.due = time.Now().Add(m.interval)
+	}
+	if m.console.IsTerminal() {
+		m.console.Status(followed, strings.Join(parts, " | "))
+	}
+}
+
+func (m *remoteMeter) clear() { m.console.Status(followed, "") }
 
 func bar(part float64) string {
 	if part == 0 {

@@ -21,6 +21,11 @@ func Load(path string) (*Definition, error) {
 		return nil, &Error{Err: err}
 	}
 	defer file.Close()
+	return Read(path, file)
+}
+
+// Read is [Load] for a file that is open.
+func Read(path string, file io.Reader) (*Definition, error) {
 	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 	if err != nil {
 		return nil, &Error{Err: err}

@@ -1,4 +1,4 @@
-package cli
+package service
 
 import (
 	"cmp"
@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/millrace/millrace/core/artifact"
-	"github.com/millrace/millrace/core/job"
 	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/internal/api"
 	"github.com/millrace/millrace/plugins"
 	"github.com/millrace/millrace/plugins/csv"
 	"github.com/millrace/millrace/plugins/property"
@@ -26,12 +26,11 @@ var exportColumns = []string{"id", "step", "place", "phase", "class", "reason", 
 // batchRecords is how many rejects are encoded or decoded at a time.
 const batchRecords = 1000
 
-// makeCSV makes the csv reader or writer for a path that is taken literally.
-func makeCSV[A any](ctx context.Context, role plugins.Role, ref plugins.Ref) (made A, err error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return made, err
-	}
+// exportName is what messages call an export that is being read.
+const exportName = "rejects.csv"
+
+// makeCSV makes the csv reader or writer of a file in dir.
+func makeCSV[A any](ctx context.Context, dir string, role plugins.Role, ref plugins.Ref) (made A, err error) {
 	found, err := plugins.Registry{Compiled: csv.Artifacts()}.Find(ctx, role, ref.Name)
 	if err != nil {
 		return made, err
@@ -39,8 +38,14 @@ func makeCSV[A any](ctx context.Context, role plugins.Role, ref plugins.Ref) (ma
 	return plugins.Make[A](artifact.WithScope(ctx, artifact.Scope{Dir: dir}), found, ref.Properties)
 }
 
-func exportRejects(ctx context.Context, rejects iter.Seq2[reject, error], path string) (err error) {
-	writer, err := makeCSV[artifact.FileWriter](ctx, plugins.RoleWriter, csv.Write(csv.WriterConfig{Path: property.Path(path), Spreadsheet: true}))
+// ExportRejects implements [api.Rejects].
+func (s *Service) ExportRejects(ctx context.Context, id int64, to io.Writer) error {
+	store, e, err := s.newest(ctx, id)
+	if err != nil {
+		return err
+	}
+	// The writer only encodes, and makes no file.
+	writer, err := makeCSV[artifact.FileWriter](ctx, os.TempDir(), plugins.RoleWriter, csv.Write(csv.WriterConfig{Path: exportName, Spreadsheet: true}))
 	if err != nil {
 		return err
 	}
@@ -52,29 +57,20 @@ func exportRejects(ctx context.Context, rejects iter.Seq2[reject, error], path s
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-
 	pending, batch := traits.Header, record.NewBatch(schema, batchRecords)
 	flush := func() (err error) {
 		if pending, err = writer.Encode(ctx, pending, batch); err == nil {
-			_, err = file.Write(pending)
+			_, err = to.Write(pending)
 		}
 		pending, batch = nil, record.NewBatch(schema, batchRecords)
 		return err
 	}
-	for r, err := range rejects {
+	for r, err := range recordsOf(ctx, store, e) {
 		if err == nil && batch.Len() == batchRecords {
 			err = flush()
 		}
 		if err != nil {
 			return err
-		}
-		if r.ID == "" {
-			continue // a parked partition is mended in its input
 		}
 		for i, value := range []string{r.ID, r.Step, r.Place, string(r.Phase), r.Class, r.Reason, r.Raw} {
 			batch[i].Append(value)
@@ -83,42 +79,40 @@ func exportRejects(ctx context.Context, rejects iter.Seq2[reject, error], path s
 	return flush()
 }
 
-// mend stores the raw forms in an exported file that differ from the rejects'.
-func mend(ctx context.Context, operator *job.Operator, e job.Execution, path string) error {
-	raws, err := readMended(ctx, path)
+// MendFrom implements [api.Rejects].
+func (s *Service) MendFrom(ctx context.Context, id int64, export io.Reader) (api.Mended, error) {
+	dir, err := os.MkdirTemp("", "millrace-")
 	if err != nil {
-		return mistakef("--mended: %w", err)
+		return api.Mended{}, err
 	}
-	var mends []job.Mend
-	for r, err := range rejectsOf(ctx, operator, e) {
-		if err != nil {
-			return err
-		}
-		raw, listed := raws[r.ID]
-		delete(raws, r.ID)
-		if rest, guarded := strings.CutPrefix(raw, "'"); guarded && raw != r.Raw && strings.IndexAny(rest, "=+-@\t\r") == 0 {
-			raw = rest // the apostrophe is the export's, and keeps a formula from running
-		}
-		switch {
-		case !listed || raw == r.Raw:
-		case raw == "":
-			return mistakef("--mended: %s: the column raw of %s is empty; to leave a record as it is, delete its row", path, r.ID)
-		default:
-			mends = append(mends, job.Mend{Key: r.stored.Key, RejectID: job.RejectID{Lane: r.stored.Lane, Record: r.stored.Record}, Raw: []byte(raw)})
-		}
+	defer os.RemoveAll(dir)
+	file, err := os.Create(filepath.Join(dir, exportName))
+	if err != nil {
+		return api.Mended{}, err
 	}
-	for id := range raws {
-		return mistakef("--mended: %s: %q is none of the rejects that wait for a rerun; export them again with `master rejects %d --export FILE`", path, id, e.ID)
+	_, err = io.Copy(file, export)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return api.Mended{}, err
 	}
-	return operator.Repository.Mend(ctx, mends)
+	raws, err := readExport(ctx, dir)
+	if err != nil {
+		text := strings.ReplaceAll(err.Error(), dir+string(filepath.Separator), "")
+		return api.Mended{}, api.Mistakef("%s", strings.NewReplacer(exportName+":", "line ", exportName, "the file").Replace(text))
+	}
+	return s.mend(ctx, id, raws, func(raw, stored string) string {
+		if rest, guarded := strings.CutPrefix(raw, "'"); guarded && raw != stored && strings.IndexAny(rest, "=+-@\t\r") == 0 {
+			return rest // the apostrophe is the export's, and keeps a formula from running
+		}
+		return raw
+	})
 }
 
-// readMended returns the raw form under each ID.
-func readMended(ctx context.Context, path string) (map[string]string, error) {
+// readExport returns the raw form under each ID.
+func readExport(ctx context.Context, dir string) (map[string]string, error) {
 	reader, err := makeCSV[interface {
 		artifact.Reader
 		artifact.Decoder
-	}](ctx, plugins.RoleReader, csv.Read(csv.ReaderConfig{Path: []property.Path{property.Path(path)}}))
+	}](ctx, dir, plugins.RoleReader, csv.Read(csv.ReaderConfig{Path: []property.Path{exportName}}))
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +124,7 @@ func readMended(ctx context.Context, path string) (map[string]string, error) {
 	ids, idErr := schema.Find("id")
 	texts, rawErr := schema.Find("raw")
 	if err := cmp.Or(idErr, rawErr, reader.Open(ctx, artifact.Start{Schema: schema})); err != nil {
-		return nil, fmt.Errorf("%s is not as `master rejects --export` writes it: %w", path, err)
+		return nil, fmt.Errorf("it is not as `master rejects --export` writes it: %w", err)
 	}
 	raws := map[string]string{}
 	for {
@@ -153,7 +147,7 @@ func readMended(ctx context.Context, path string) (map[string]string, error) {
 		for row := range batch.Len() {
 			id, _ := batch[ids].At(row)
 			if _, twice := raws[id]; twice {
-				return nil, fmt.Errorf("%s holds the id %q twice", path, id)
+				return nil, fmt.Errorf("it holds the id %q twice", id)
 			}
 			raws[id], _ = batch[texts].At(row)
 		}
