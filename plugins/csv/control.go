@@ -19,7 +19,7 @@ func (s *syntax) Control() textfile.Control {
 // have a header record, and where the text goes on. The delimiter is not known yet.
 func (s *syntax) headerRecord(d *dialect, head textfile.Head, start int) (line []byte, next int, _ error) {
 	control := s.Control()
-	if !control.Has(textfile.Header) {
+	if !control.Has(textfile.Header) || len(head.Text) == 0 {
 		return nil, start, nil
 	}
 	start, _ = d.skipEmptyRows(head.Text, start, head.Whole)
@@ -33,7 +33,7 @@ func (s *syntax) headerRecord(d *dialect, head textfile.Head, start int) (line [
 	return line, next, nil
 }
 
-// Cell implements textfile.Framer. A sum is spelled as its column is.
+// Cell implements textfile.Framer. A total with two readings is read as its column is.
 func (s *syntax) Cell(found textfile.Layout, edge textfile.Edge, text []byte, i int) (string, error) {
 	l, _ := found.(*layout)
 	rows := readTable(l.dialect, textfile.Head{Text: text, Whole: true}, 0, 1).rows
@@ -53,7 +53,10 @@ func (s *syntax) Cell(found textfile.Layout, edge textfile.Edge, text []byte, i 
 			convention = c.Spelling
 		}
 	}
-	total, err := convention.Append(nil, record.KindDecimal, cell)
+	total, err := spelling.Convention{}.Append(nil, record.KindDecimal, cell)
+	if err != nil {
+		total, err = convention.Append(nil, record.KindDecimal, cell)
+	}
 	if err != nil {
 		return "", fmt.Errorf("value %.200q: %w", cell, err)
 	}

@@ -35,6 +35,7 @@ func TestVerify(t *testing.T) {
 		"bad and short":    {text: start + "2,two\nTRL,3,3.50\n", refusal: "expected a count of 3, found 2; 1 of its records"},
 		"wrong sum":        {text: start + "x,2\nTRL,2,3.51\n", refusal: "expected amount to sum to 3.51, found 3.50"},
 		"counts all":       {text: start + "TRL,4,1.50\n", refusal: "would agree under `count: all`"},
+		"empty":            {refusal: "is empty"},
 		"truncated":        {text: start + "2,1", refusal: "cut short after 2 records"},
 		"half a trailer":   {text: start + "TRL,1", refusal: "field 3 of its trailer: it is missing"},
 		"after a trailer":  {text: start + "TRL,1,1.50\n2,1\n", refusal: "text after its trailer"},

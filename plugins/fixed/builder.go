@@ -133,6 +133,8 @@ func (b *builder) checkLength(stored []byte, ended bool) error {
 		hint = "if widths count characters, set `unit: characters`"
 	case b.single != nil && !b.ebcdic && utf8.Valid(stored) && utf8.RuneCount(stored) == want:
 		hint = "the text seems to be UTF-8; take out `encoding`"
+	case length > want && bytes.HasSuffix(text, bytes.Repeat([]byte(" "), length-want)):
+		hint = "it has spaces after its end, or a value that is too wide has pushed them there; mend it, or set `length` if all lines are that long"
 	case length > want:
 		hint = "it may have a value that is too wide, or be no record; if all are that long, set `length`"
 	case !ended:

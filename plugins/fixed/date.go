@@ -3,10 +3,12 @@ package fixed
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/plugins/internal/spelling"
 )
 
 // datePattern is the layout of a date, in which each part has its own digits.
@@ -14,6 +16,9 @@ type datePattern struct {
 	text  string
 	parts []datePart
 	timed bool
+	// places is set if the parts are YYYY, MM and DD alone. It holds where each byte of
+	// a canonical date stands in the text, or -1, which spares most dates all arithmetic.
+	places []int
 }
 
 type datePart struct {
@@ -66,21 +71,34 @@ func parseDatePattern(text string) (datePattern, error) {
 		count[hour] > 1 || count[minute] > count[hour] || count[second] > count[minute] {
 		return p, errors.New("expected a year, a month and a day, and perhaps a time, as in YYYYMMDD, DD.MM.YY, YYYYDDD or YYYYMMDDHHMMSS")
 	}
-	p.timed = count[hour] > 0
+	if p.timed = count[hour] > 0; !p.timed && count[year]+count[day] == 2 {
+		p.places = slices.Repeat([]int{-1}, len(time.DateOnly))
+		for _, part := range p.parts {
+			for at := part.from; part.unit != literal && at < part.to; at++ {
+				p.places[[...]int{year: 0, month: 5, day: 8}[part.unit]+at-part.from] = at
+			}
+		}
+	}
 	return p, nil
+}
+
+func (p *datePattern) hasLiterals(text []byte) bool {
+	for _, part := range p.parts {
+		if part.unit == literal && string(text[part.from:part.to]) != p.text[part.from:part.to] {
+			return false
+		}
+	}
+	return true
 }
 
 // read returns the moment that text spells, and false if there is none.
 func (p *datePattern) read(text []byte) (time.Time, bool) {
-	if len(text) != len(p.text) {
+	if len(text) != len(p.text) || !p.hasLiterals(text) {
 		return time.Time{}, false
 	}
 	n := [literal]int{month: 1, day: 1, dayOfYear: 1}
 	for _, part := range p.parts {
 		if part.unit == literal {
-			if string(text[part.from:part.to]) != p.text[part.from:part.to] {
-				return time.Time{}, false
-			}
 			continue
 		}
 		value := 0
@@ -101,6 +119,17 @@ func (p *datePattern) read(text []byte) (time.Time, bool) {
 
 // appendCanonical appends the value of a kind that text spells.
 func (p *datePattern) appendCanonical(dst []byte, kind record.Kind, text []byte) ([]byte, error) {
+	if p.places != nil && kind == record.KindDate && len(text) == len(p.text) && p.hasLiterals(text) {
+		out := append(dst, time.DateOnly...)
+		for i, at := range p.places {
+			if at >= 0 {
+				out[len(dst)+i] = text[at]
+			}
+		}
+		if spelling.IsDate(out[len(dst):]) {
+			return out, nil
+		}
+	}
 	moment, ok := p.read(text)
 	switch {
 	case !ok:
@@ -115,6 +144,16 @@ func (p *datePattern) appendCanonical(dst []byte, kind record.Kind, text []byte)
 
 // appendSpelled undoes appendCanonical, and refuses to lose any of the value.
 func (p *datePattern) appendSpelled(dst []byte, kind record.Kind, value string) ([]byte, error) {
+	dst = append(dst, p.text...)
+	text := dst[len(dst)-len(p.text):]
+	if p.places != nil && kind == record.KindDate && len(value) == len(p.places) {
+		for i, at := range p.places {
+			if at >= 0 {
+				text[at] = value[i]
+			}
+		}
+		return dst, nil
+	}
 	var moment time.Time
 	date, err := record.ParseDate(value[:min(len(value), len(time.DateOnly))])
 	if moment = date.Time(); kind == record.KindDateTime {
@@ -125,8 +164,6 @@ func (p *datePattern) appendSpelled(dst []byte, kind record.Kind, value string) 
 	}
 	n := [literal]int{year: date.Year, shortYear: date.Year, month: int(date.Month), day: date.Day, dayOfYear: moment.YearDay()}
 	n[hour], n[minute], n[second] = moment.Clock()
-	dst = append(dst, p.text...)
-	text := dst[len(dst)-len(p.text):]
 	for _, part := range p.parts {
 		for at := part.to - 1; part.unit != literal && at >= part.from; at-- {
 			text[at], n[part.unit] = byte('0'+n[part.unit]%10), n[part.unit]/10

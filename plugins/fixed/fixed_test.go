@@ -37,6 +37,7 @@ func TestValuesAreWrittenAndReadBack(t *testing.T) {
 		{"width: 8, type: date", "2026-03-04", "20260304"},
 		{"width: 10, type: date", "2026-03-04", "2026-03-04"},
 		{"format: dd.MM.yy", "1999-03-04", "04.03.99"},
+		{"format: MM/DD/YYYY", "2024-02-29", "02/29/2024"},
 		{"format: YYYYDDD", "2024-12-31", "2024366"},
 		{"format: 'yyyy-MM-dd HH:mm'", "2026-03-04T15:06:00", "2026-03-04 15:06"},
 		{"width: 14, type: datetime", "2026-03-04T15:06:07", "20260304150607"},
@@ -116,6 +117,7 @@ func TestFiles(t *testing.T) {
 		"cut at the end":        {people + ", trimmed: true", "D01Anna\nD02Bo", "!in.txt:2: expected 7 characters, found 5"},
 		"unended and short":     {people + ", line-end: none", "D01AnnD02Bob \n", "!ends in a record of 6 bytes, not 7"},
 		"unended with ends":     {people + ", line-end: none", "D01Anna\nD02Bob \n", "!take out `line-end: none`"},
+		"spaces added":          {people, "D01Anna \n", "!spaces after its end"},
 		"no ends":               {people, "D01AnnaD02Bob ", "!set `line-end: none`"},
 		"counted in bytes":      {people, "D01Zoë\n", "!set `unit: bytes`"},
 		"counted in characters": {people + ", unit: bytes", "D01Zoë \n", "!set `unit: characters`"},
@@ -180,6 +182,38 @@ func FuzzAnyFile(f *testing.F) {
 		}
 		if got, ignored, err := read(t, dir, properties, text, 3, 1); err != nil || !slices.Equal(got, want) || ignored != wantIgnored {
 			t.Fatalf("got %q, %d, %v; want %q, %d", got, ignored, err, want, wantIgnored)
+		}
+	})
+}
+
+// A field of any text is refused, or has a value that is written and read back the same.
+func FuzzField(f *testing.F) {
+	var slots []*slot
+	for _, field := range []string{
+		"type: int", "type: decimal", "places: 2", "places: 2, sign: trailing", "places: 9, sign: overpunch", "type: int, sign: leading-overpunch",
+		"type: decimal, decimal-mark: comma, pad: '*'", "format: DD.MM.YYYY", "format: YYDDDHHMM",
+	} {
+		r, err := create[*reader](f, 0, "/", one("width: 2000, "+field))
+		must(f, err)
+		for _, seed := range []string{"-0012", "1,234.50-", "00}", "29.02.2024", "243662359"} {
+			f.Add(seed, uint8(len(slots)))
+		}
+		slots = append(slots, &r.syntax.details.slots[0])
+	}
+	w := &writer{design: new(design)}
+	f.Fuzz(func(t *testing.T, text string, which uint8) {
+		s := slots[int(which)%len(slots)]
+		value, present, err := s.appendCanonical(nil, []byte(text), nil)
+		if err != nil || !present || len(value) > 500 {
+			return
+		}
+		if normal, err := s.kind.Normalize(string(value)); err != nil || normal != string(value) {
+			t.Fatalf("%q gives %q, which is no canonical %s", text, value, s.kind)
+		}
+		stored, err := w.appendField(nil, s, s.kind, string(value))
+		must(t, err)
+		if again, _, err := s.appendCanonical(nil, stored, nil); err != nil || string(again) != string(value) {
+			t.Fatalf("%q is written as %q and read as %q, %v", value, stored, again, err)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/millrace/millrace/core/artifact"
@@ -75,6 +76,9 @@ func (f frame) is(layout Layout, edge Edge, text []byte) bool {
 func (f frame) prepare(s *stream, preamble Preamble) error {
 	if f.Has(Trailer) {
 		s.isTrailer = func(text []byte) bool { return f.is(s.layout, Trailer, text) }
+	}
+	if s.ended() && (f.Has(Header) || f.Has(Trailer)) {
+		return errors.New("is empty, without even its control records; fetch it again")
 	}
 	if f.Has(Header) && !f.is(s.layout, Header, preamble.Header) {
 		return f.NoHeader()

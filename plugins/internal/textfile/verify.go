@@ -91,9 +91,6 @@ func (t *Table) verify(ctx context.Context, path string) error {
 		return err
 	}
 	defer s.Close()
-	if s.ended() && t.frame.Has(Trailer) {
-		return t.dir.fail(path, errors.New("is empty, without even its trailer; fetch it again"))
-	}
 	a, err := t.newAudit(ctx)
 	if err != nil {
 		return err
