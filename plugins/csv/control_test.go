@@ -57,6 +57,18 @@ func TestVerify(t *testing.T) {
 	}
 }
 
+func TestEachCompressedFileIsVerified(t *testing.T) {
+	f := newFolder(t, ReaderConfig{Path: []property.Path{"*.gz"}, Types: types("amount:int"), Trailer: trailer}, "")
+	schema := record.Schema{{Name: "id", Kind: record.KindText}, {Name: "memo", Kind: record.KindText}, {Name: "amount", Kind: record.KindInt}}
+	for name, sum := range map[string]string{"a.gz": "7", "b.gz": "8"} {
+		f.put(t, name, write(t, WriterConfig{Path: "x.gz"}, schema, batchOf(schema, "1", "x", "7", "TRL", "1", sum)))
+	}
+	partitions, err := f.reader(t).Partition(t.Context(), 1)
+	must(t, err)
+	must(t, f.reader(t).Verify(t.Context(), partitions[:1]))
+	wantError(t, f.reader(t).Verify(t.Context(), partitions), "b.gz: does not agree with its trailer")
+}
+
 func TestOnlyTheLastRecordIsATrailerInAnyChunksAndRanges(t *testing.T) {
 	f := newFolder(t, ReaderConfig{Trailer: trailer[:1]}, "")
 	rapid.Check(t, func(t *rapid.T) {

@@ -166,12 +166,12 @@ func (b *builder) appendRecord(text []byte, bounds [][2]int, offset int) error {
 		}
 		c, cell, asText := &b.batch[column], text[bounds[i][0]:bounds[i][1]], b.schema[column].Kind == record.KindText
 		if column++; !asText {
-			built, present, err := s.appendCanonical(c.Buffer(), cell, nulls)
-			if err != nil {
+			switch built, present, err := s.appendCanonical(c.Buffer(), cell, nulls); {
+			case err != nil:
 				return &record.ValueError{Column: s.Name, Value: string(cell), Err: err}
-			} else if present {
+			case present:
 				c.AppendBuilt(built)
-			} else {
+			default:
 				c.AppendNull()
 			}
 			continue

@@ -120,15 +120,17 @@ func (p *datePattern) read(text []byte) (time.Time, bool) {
 // appendCanonical appends the value of a kind that text spells.
 func (p *datePattern) appendCanonical(dst []byte, kind record.Kind, text []byte) ([]byte, error) {
 	if p.places != nil && kind == record.KindDate && len(text) == len(p.text) && p.hasLiterals(text) {
-		out := append(dst, time.DateOnly...)
+		start := len(dst)
+		dst = append(dst, time.DateOnly...)
 		for i, at := range p.places {
 			if at >= 0 {
-				out[len(dst)+i] = text[at]
+				dst[start+i] = text[at]
 			}
 		}
-		if spelling.IsDate(out[len(dst):]) {
-			return out, nil
+		if spelling.IsDate(dst[start:]) {
+			return dst, nil
 		}
+		dst = dst[:start]
 	}
 	moment, ok := p.read(text)
 	switch {

@@ -167,7 +167,7 @@ func (s *slot) settle(otherwise record.Kind) (err error) {
 	}
 	s.right, s.pad = s.Align == "right" || s.Align == "" && (s.isNumber() || s.kind == record.KindFloat), ' '
 	switch {
-	case s.Pad == "0" && s.kind != record.KindText && !(s.isNumber() && s.right):
+	case s.Pad == "0" && s.kind != record.KindText && (!s.isNumber() || !s.right):
 		return property.Errorf("pad", "zeros would change the value")
 	case s.Pad != "":
 		s.pad = s.Pad[0]

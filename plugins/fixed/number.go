@@ -79,11 +79,12 @@ func (s *slot) appendNumber(dst, text []byte, signed bool) ([]byte, error) {
 func (s *slot) appendDigits(dst, text []byte, negative bool) (_ []byte, ok bool) {
 	mark, zero := -1, true
 	for i, c := range text {
-		if isDigit(c) {
+		switch {
+		case isDigit(c):
 			zero = zero && c == '0'
-		} else if c != s.mark() || mark >= 0 || s.implied() || s.kind == record.KindInt || i == len(text)-1 {
+		case c != s.mark() || mark >= 0 || s.implied() || s.kind == record.KindInt || i == len(text)-1:
 			return dst, false
-		} else {
+		default:
 			mark = i
 		}
 	}
