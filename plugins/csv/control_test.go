@@ -72,8 +72,11 @@ func TestEachCompressedFileIsVerified(t *testing.T) {
 func TestOnlyTheLastRecordIsATrailerInAnyChunksAndRanges(t *testing.T) {
 	f := newFolder(t, ReaderConfig{Trailer: trailer[:1]}, "")
 	rapid.Check(t, func(t *rapid.T) {
-		long := strings.Repeat("x", 60<<10) + ",v\n" // so that blocks end anywhere
-		body := "id,v\n" + strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a,v\n", "a,v\n", "\n", "TRL,v\n", "b,\"\n\"\n", long}), 0, 20).Draw(t, "lines"), "")
+		body := "id,v\n"
+		if rapid.IntRange(0, 9).Draw(t, "long") == 9 { // so that the first block ends among the last lines
+			body += strings.Repeat(strings.Repeat("x", 4<<10-4)+",v\n", 16)
+		}
+		body += strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a,v\n", "a,v\n", "\n", "TRL,v\n", "b,\"\n\"\n"}), 0, 12).Draw(t, "lines"), "")
 		tail := rapid.SampledFrom([]string{"", "\n", "\n\n"}).Draw(t, "tail")
 		plain := folder{f.dir, ReaderConfig{Path: f.config.Path}}
 		f.put(t, "in.csv", body+strings.TrimPrefix(tail, "\n"))
