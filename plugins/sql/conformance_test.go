@@ -181,10 +181,10 @@ func TestTiesUnderACollationAndNullKeysAreFatal(t *testing.T) {
 
 func TestBatchletBindsVariablesAndRollsBack(t *testing.T) {
 	everywhere(t, func(f *fixture) {
-		f.variables = map[string]string{"name": `O'Neil\'; --`}
+		f.variables = map[string]string{"n": "7", "name": `O'Neil\'; --`}
 		f.must(f.runStatements(itemsTable, "insert into items values (1, ${name})"))
 		f.refused(f.runStatements("insert into items values (2, '')", "insert into items values (1, '')"), fault.Duplicate, "statement 2")
-		f.equal(f.all(f.read(beginning, 9, "select * from items where name = '${name}' or id = 2", "id")), `1,O'Neil\'; --`)
+		f.equal(f.all(f.read(beginning, 9, "select * from items where name = '${name}' and id + 7 > ${n} or id = 2", "id")), `1,O'Neil\'; --`)
 	})
 }
 

@@ -1,6 +1,7 @@
 package sql_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -151,4 +152,33 @@ func TestSQLiteColumnsMayHoldAnything(t *testing.T) {
 	cuts, err := f.read(beginning, 1, "select k, n, n + 1 as more from mixed", "k")
 	f.equal(f.all(cuts, err), "2,1,2;1,3,4;a,4,5")
 	f.refused(cuts[1].Bad[0].Error.Err(), fault.Parse, `column "n"`)
+}
+
+func TestMariaDBStopCancelsAStatement(t *testing.T) {
+	f := setUpOn(t, mariadb)
+	f.sql("create table t (id int)")
+	h, err := f.batchlet("insert into t values (1)", "do sleep(60)")
+	f.must(err)
+	ended := make(chan error)
+	go func() {
+		_, err := h.Handle(f.Context(), artifact.Event{Moment: artifact.Run})
+		ended <- err
+	}()
+	const asleep = "exists (select 1 from information_schema.processlist where db = database() and info = 'do sleep(60)')"
+	f.await("if(" + asleep + ", 't', 'f')")
+	_, err = h.Handle(f.Context(), artifact.Event{Moment: artifact.Stop})
+	f.must(err)
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	f.await("if(" + asleep + ", 'f', 't')")
+	f.equal(f.sql("select count(*) from t"), "0")
+}
+
+func TestMariaDBWrongPasswordIsFatalAndHidden(t *testing.T) {
+	f := setUpOn(t, mariadb)
+	_, err := f.tryBind(sql.WriterConfig{URL: strings.Replace(f.url, "root@", "root:Sesame42@", 1), Table: "items"}, artifact.Setup{})
+	if f.refused(err, fault.Fatal, "Access denied"); strings.Contains(err.Error(), "Sesame42") {
+		t.Errorf("%v shows the password", err)
+	}
 }

@@ -56,6 +56,8 @@ type Traits struct {
 	OneWriter bool
 	// SeeksRows means that an index serves the condition (a, b) > (?, ?).
 	SeeksRows bool
+	// Bare, unless nil, makes the parameter of a variable that is not in quotes.
+	Bare func(value string) any
 	// MaxKey is the bytes of a key's column by which the database sorts.
 	MaxKey int
 	// Selected is the format of a column in the outermost select list, and Keys
@@ -156,7 +158,7 @@ func (d *db) Run(ctx context.Context, statements []sqltext.Statement, done func(
 		return err
 	}
 	for i, statement := range statements {
-		changed, err := c.Exec(ctx, statement.SQL(Placeholder), Variables(statement)...)
+		changed, err := c.Exec(ctx, statement.SQL(Placeholder), Variables(statement, d.traits.Bare)...)
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			if ctx.Err() != nil {
 				d.dialect.Cancel(c)
@@ -177,10 +179,12 @@ func (d *db) Run(ctx context.Context, statements []sqltext.Statement, done func(
 func Placeholder(int) string { return "?" }
 
 // Variables returns the value of each of a statement's parameters.
-func Variables(statement sqltext.Statement) []any {
+func Variables(statement sqltext.Statement, bare func(string) any) []any {
 	args := make([]any, len(statement.Parameters))
 	for i, parameter := range statement.Parameters {
-		args[i] = parameter.Value
+		if args[i] = parameter.Value; bare != nil && !parameter.Quoted {
+			args[i] = bare(parameter.Value)
+		}
 	}
 	return args
 }

@@ -46,7 +46,7 @@ type query struct {
 }
 
 func (d *db) Query(text sqltext.Statement) database.Query {
-	return &query{db: d, from: " from (" + text.SQL(Placeholder) + ") q", args: Variables(text)}
+	return &query{db: d, from: " from (" + text.SQL(Placeholder) + ") q", args: Variables(text, d.traits.Bare)}
 }
 
 func (q *query) describe(ctx context.Context) (fields []Field, err error) {

@@ -159,14 +159,13 @@ func (d *db) Own(ctx context.Context, own database.Own) (database.Target, error)
 	}
 	var loader Loader
 	err := d.Call(ctx, func(c *Conn) (err error) {
-		loader, err = d.dialect.Runner(ctx, c, own, values)
+		if loader, err = d.dialect.Runner(ctx, c, own, values); fault.Fatal.Has(err) {
+			return property.At(err, "statement")
+		}
 		return err
 	})
-	switch {
-	case fault.Fatal.Has(err):
-		return nil, property.At(err, "statement")
-	case err != nil:
-		return nil, fmt.Errorf("check the statement: %w", database.NoRecord(err))
+	if err != nil {
+		return nil, err
 	}
 	return d.newTarget(entry.Schema, own.Step, loader), nil
 }

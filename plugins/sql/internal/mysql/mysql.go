@@ -36,7 +36,8 @@ const (
 const sessionSettings = `
 	set names utf8mb4;
 	set time_zone = '+00:00', autocommit = 1, sql_safe_updates = 0, sql_select_limit = 18446744073709551615,
-		max_sort_length = 32768, sort_buffer_size = greatest(@@sort_buffer_size, 2097152), sql_mode = '%s';
+		max_sort_length = 32768, sort_buffer_size = cast(greatest(@@sort_buffer_size, 2097152) as unsigned),
+		sql_mode = '%s';
 	set session transaction isolation level read committed`
 
 var (

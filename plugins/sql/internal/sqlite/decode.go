@@ -178,14 +178,21 @@ func keyValue(key string) any {
 		if b, err := encodeBytes(key); err == nil {
 			return b
 		}
-	case key == "" || !strings.Contains("+-0123456789I", key[:1]):
-		return key
 	}
-	if n, err := strconv.ParseInt(key, 10, 64); err == nil && strconv.FormatInt(n, 10) == key {
+	return numberOrText(key)
+}
+
+// numberOrText returns the number that is spelled exactly so, or else the text.
+// Beside an expression, SQLite takes any text for greater than any number.
+func numberOrText(text string) any {
+	if text == "" || !strings.Contains("+-0123456789I", text[:1]) {
+		return text
+	}
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(n, 10) == text {
 		return n
 	}
-	if f, err := strconv.ParseFloat(key, 64); err == nil && string(generic.AppendValue(nil, f)) == key {
+	if f, err := strconv.ParseFloat(text, 64); err == nil && string(generic.AppendValue(nil, f)) == text {
 		return f
 	}
-	return key
+	return text
 }

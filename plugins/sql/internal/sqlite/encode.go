@@ -181,7 +181,7 @@ func encodeUnlikeNumber(value string) (any, error) {
 	if !number.MatchString(value) {
 		return encodeText(value)
 	}
-	switch n := keyValue(value).(type) {
+	switch n := numberOrText(value).(type) {
 	case int64:
 		return n, nil
 	case float64:

@@ -47,7 +47,7 @@ type dialect struct {
 // Open returns the database in the file at an absolute path, and does not open it yet.
 func Open(path string) database.Database {
 	return generic.New(&dialect{path: path, turn: semaphore.NewWeighted(1)}, generic.Traits{
-		Syntax: sqltext.SQLite, Limit: pool.DefaultLimit, OneWriter: true, SeeksRows: true, MaxKey: math.MaxInt,
+		Syntax: sqltext.SQLite, Limit: pool.DefaultLimit, OneWriter: true, SeeksRows: true, MaxKey: math.MaxInt, Bare: numberOrText,
 		// The sign hides a column's declared type, by which the driver would convert dates.
 		Selected: "+%s", Keys: "select * from (values %s)",
 		TablesSQL: "select name from sqlite_schema where type = 'table' and name not like 'sqlite%' order by 1 limit 10000",

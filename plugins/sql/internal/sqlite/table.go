@@ -110,7 +110,7 @@ func (d *dialect) Inserter(insert generic.Insert) generic.Loader {
 func (*dialect) Runner(ctx context.Context, c *generic.Conn, own database.Own, values []generic.Value) (generic.Loader, error) {
 	sql, parameters := own.Statement.SQL(generic.Placeholder), parametersOf(values)
 	return func(ctx context.Context, c *generic.Conn, batch record.Batch) (err error) {
-		args, fields := generic.Variables(own.Statement), make([]any, 0, len(values))
+		args, fields := generic.Variables(own.Statement, numberOrText), make([]any, 0, len(values))
 		for row := range batch.Len() {
 			if fields, err = parameters.append(fields[:0], batch, row); err != nil {
 				return err

@@ -31,7 +31,11 @@ type Statement struct {
 }
 
 // Parameter is the name of a record's field, or else a fixed value.
-type Parameter struct{ Field, Value string }
+type Parameter struct {
+	Field, Value string
+	// Quoted means that the value stood in quotes.
+	Quoted bool
+}
 
 // SQL returns the statement with a placeholder for each parameter, counted from 1.
 func (s Statement) SQL(placeholder func(n int) string) string {
@@ -145,7 +149,7 @@ func (x *Syntax) parse(template property.Template, fields bool) (Statement, erro
 		case text == hole:
 			bind(Parameter{Value: inside[0].Text})
 		case text[0] == '\'' && !(x.backslashes && strings.Contains(text, `\`)):
-			bind(Parameter{Value: fill(text, inside)})
+			bind(Parameter{Value: fill(text, inside), Quoted: true})
 		default:
 			return Statement{}, fmt.Errorf("${%s} can only be a value, either bare or within plain 'quotes'", inside[0].Variable)
 		}

@@ -14,9 +14,9 @@ func TestFieldsAreFoundOnlyInCode(t *testing.T) {
 		syntax     *sqltext.Syntax
 		text, want string
 	}{
-		{sqltext.Postgres, `select :a::int, ':b', E'\':c', $x$:d$x$, ":e", l[1:n] /* /* :f */ :g */, :"h i" -- :j`, "[{a } {h i }]"},
-		{sqltext.MySQL, "select :a, '\\':b', \":c\", `:d`, @v := 1--:e # :f\n -- :g", "[{a } {e }]"},
-		{sqltext.SQLite, `select '\', :a, [:b] /* /* */ limit:c`, "[{a } {c }]"},
+		{sqltext.Postgres, `select :a::int, ':b', E'\':c', $x$:d$x$, ":e", l[1:n] /* /* :f */ :g */, :"h i" -- :j`, "[{a  false} {h i  false}]"},
+		{sqltext.MySQL, "select :a, '\\':b', \":c\", `:d`, @v := 1--:e # :f\n -- :g", "[{a  false} {e  false}]"},
+		{sqltext.SQLite, `select '\', :a, [:b] /* /* */ limit:c`, "[{a  false} {c  false}]"},
 	} {
 		s, err := c.syntax.ParseWithFields(property.Code(c.text))
 		if got := fmt.Sprint(s.Parameters); err != nil || got != c.want {
