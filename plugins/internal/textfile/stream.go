@@ -201,14 +201,16 @@ func (s *stream) cut(records, goal int) (Span, []byte, error) {
 	var span Span
 	for {
 		more := s.scan(span.Bytes, records-span.Records, max(goal-span.Bytes, 1))
-		span.add(more)
-		switch {
+		if more.Err != nil && span.Records > 0 {
+			break // the next cut meets it again
+		}
+		switch span.add(more); {
+		case more.Err != nil:
+			return span, nil, more.Err
 		case more.Unclosed && s.whole:
 			return span, nil, ErrUnclosed
-		case more.Err != nil && span.Records == 0:
-			return span, nil, more.Err
 		}
-		if s.final || more.Err != nil || span.Records == records || span.Bytes >= goal && more.Records > 0 || span.Bytes >= maxCut {
+		if s.final || span.Records == records || span.Bytes >= goal && more.Records > 0 || span.Bytes >= maxCut {
 			break
 		}
 		unfinished := len(s.ahead) - span.Bytes

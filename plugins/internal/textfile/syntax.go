@@ -71,8 +71,8 @@ type Span struct {
 	// Lines counts line ends, and Ignored the lines that are neither records
 	// nor a header.
 	Lines, Ignored int
-	// Err says why the text after the Span cannot be divided into records. It fails
-	// the step, once the records before it have been cut.
+	// Err says why the text cannot be divided into records, and fails the step. The
+	// Span then has no records, and Lines counts those before the fault.
 	Err error
 	// Unclosed means that a final text ends with a record where a file must not, as
 	// a range does and a truncated document too.
