@@ -17,7 +17,7 @@ import (
 
 // Reader is an artifact.Reader, Decoder and Verifier.
 type Reader struct {
-	*textfile.Reader
+	*textfile.Table
 	input     textfile.Input
 	syntax    syntax
 	selection Selection
@@ -33,7 +33,9 @@ func NewReader(ctx context.Context, input textfile.Input, format Format, selecti
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{Reader: files, input: input, syntax: syntax{format}, selection: selection}, nil
+	r := &Reader{input: input, syntax: syntax{format}, selection: selection}
+	r.Table = textfile.NewTable(files, r)
+	return r, nil
 }
 
 // Verify implements artifact.Verifier. It looks at the end of each file that can

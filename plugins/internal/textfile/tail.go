@@ -14,12 +14,9 @@ const tailBytes = 4 << 10
 func (r *Reader) CheckTails(partitions []executioncontext.Context, check func(layout Layout, tail []byte) error) error {
 	var paths []string
 	for _, values := range partitions {
-		files := []string{executioncontext.Get[string](values, keyFile)}
-		if executioncontext.Get[string](values, keySplit) == "" {
-			var err error
-			if files, err = r.input.Files(r.dir); err != nil {
-				return err
-			}
+		files, err := r.filesOf(values)
+		if err != nil {
+			return err
 		}
 		paths = append(paths, files...)
 	}
