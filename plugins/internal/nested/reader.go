@@ -19,6 +19,7 @@ import (
 type Reader struct {
 	*textfile.Table
 	input     textfile.Input
+	scope     artifact.Scope
 	syntax    syntax
 	selection Selection
 	latest    atomic.Pointer[layout]
@@ -33,7 +34,7 @@ func NewReader(ctx context.Context, input textfile.Input, format Format, selecti
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{input: input, syntax: syntax{format}, selection: selection}
+	r := &Reader{input: input, scope: artifact.ScopeOf(ctx), syntax: syntax{format}, selection: selection}
 	r.Table = textfile.NewTable(files, r)
 	return r, nil
 }

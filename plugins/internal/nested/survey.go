@@ -110,7 +110,7 @@ func (r *Reader) Schema(ctx context.Context) (record.Schema, error) {
 
 // sample surveys the first records of the input.
 func (r *Reader) sample(ctx context.Context, b *Builder) error {
-	files, err := textfile.NewReader(ctx, r.input, r.syntax)
+	files, err := textfile.NewReader(artifact.WithScope(ctx, r.scope), r.input, r.syntax)
 	if err != nil {
 		return err
 	}
