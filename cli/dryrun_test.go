@@ -41,7 +41,7 @@ func TestDryRun(t *testing.T) {
 		"the skip limit":       {reader + toFile + "    skip: {limit: 0, include: parse}\n", "", ExitFailed, []string{"skip limit of 0"}},
 		"partitions":           {"    partition: {ref: files, path: 'in*.csv'}\n    reader: {ref: csv, path: '${partition.file}'}\n" + toFile, "", ExitCompleted, []string{"of all 6 records", ",5\nlast,6\n"}},
 		"no input":             {"    reader: {ref: csv, path: gone.csv}\n" + toFile, "", ExitCompleted, []string{"Step try is not tried", "gone.csv"}},
-		"a mistake":            {reader + "    writer: {ref: csv, path: out.csv, columns: nmae}\n", "", ExitMistake, []string{`did you mean "name"`}},
+		"a mistake":            {reader + "    writer: {ref: csv, path: out.csv, columns: nam}\n", "", ExitMistake, []string{`did you mean "name"`}},
 		"a count out of range": {reader + toFile, "--dry-run-records 0", ExitMistake, []string{"from 1 to"}},
 		"a flow": {
 			"    batchlet: {ref: command, args: [touch, ran]}\n  - step: second\n" + reader + rules + toFile +

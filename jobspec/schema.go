@@ -191,7 +191,7 @@ func valueOf(key property.Description, typeName string) *rule {
 	case "number":
 		return spelt(`[-+]?[0-9.]+([eE][-+]?[0-9]+)?`, "number")
 	case "boolean":
-		return spelt(`[Tt](rue|RUE)?|[Ff](alse|ALSE)?|[Yy](es|ES)?|[Nn][Oo]?|0|1`, "boolean")
+		return spelt(`true|True|TRUE|false|False|FALSE|yes|Yes|YES|no|No|NO|[TtFfYyNn01]`, "boolean")
 	case "duration":
 		return &rule{AnyOf: []*rule{spelt(`0|([0-9.]+(ns|us|µs|ms|s|m|h))+`), {Const: new(0)}}}
 	}
