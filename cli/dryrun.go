@@ -22,14 +22,14 @@ func (p *program) withDryRun(run *cobra.Command) *cobra.Command {
 	records := run.Flags().Int(recordsFlag, 10, "the `number` of records that --dry-run reads in each step")
 	forReal := run.RunE
 	run.RunE = func(cmd *cobra.Command, args []string) error {
-		switch server := cmd.Flag("server"); {
+		switch {
 		case !*dry && cmd.Flags().Changed(recordsFlag):
 			return mistakef("--%s needs --dry-run", recordsFlag)
 		case !*dry:
 			return forReal(cmd, args)
 		case *records < 1 || *records > maxTrialRecords:
 			return mistakef("--%s must be from 1 to %d", recordsFlag, maxTrialRecords)
-		case server != nil && server.Value.String() != "":
+		case cmd.Flags().Changed("server"):
 			return mistakef("--dry-run works on this machine; leave out --server, and name the job's file")
 		}
 		return p.dryRun(cmd, args, *records)

@@ -78,6 +78,7 @@ func TestArtifactsAndSchema(t *testing.T) {
 		"artifacts csv":                    "roll.records (integer)",
 		"artifacts sql --json":             `{"name":"mode","type":"text"`,
 		"artifacts cvs":                    `did you mean "csv"`,
+		"run job --dry-run --server none":  "works on this machine",
 		"run job.yaml --dry-run-records 5": "needs --dry-run",
 	} {
 		if _, out := master(t, line); !strings.Contains(out, want) {
@@ -86,5 +87,35 @@ func TestArtifactsAndSchema(t *testing.T) {
 	}
 	if code, out := master(t, "schema"); code != ExitCompleted || !json.Valid([]byte(out)) {
 		t.Errorf("schema: exit code %d: %.200s", code, out)
+	}
+}
+
+func TestDryRunLeavesADatabaseAsItWas(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "in.csv", "name\nZoë\n")
+	write(t, "make.yaml", "job: make\nsteps:\n  - step: make\n    batchlet: {ref: sql, url: 'sqlite:t.db', statement: create table t (name text)}")
+	write(t, "load.yaml", "job: load\nsteps:\n  - step: load\n    reader: {ref: csv, path: in.csv}\n    writer: {ref: sql, url: 'sqlite:t.db', table: t, atomic: true}")
+	contents := func() string {
+		var all strings.Builder
+		for _, name := range []string{"t.db", "t.db-wal"} {
+			data, _ := os.ReadFile(name) // there may be none
+			all.Write(data)
+		}
+		return all.String()
+	}
+	master(t, "run load.yaml --dry-run")
+	if _, err := os.Stat("t.db"); err == nil {
+		t.Error("a dry run has made the database")
+	}
+	write(t, "t.db", "")
+	if code, out := master(t, "run make.yaml"); code != ExitCompleted {
+		t.Fatal(out)
+	}
+	before := contents()
+	if code, out := master(t, "run load.yaml --dry-run"); code != ExitCompleted || !strings.Contains(out, "Zoë") || strings.Contains(out, "could not be checked") {
+		t.Errorf("exit code %d:\n%s", code, out)
+	}
+	if contents() != before {
+		t.Error("a dry run has changed the database")
 	}
 }

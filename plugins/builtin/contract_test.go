@@ -157,26 +157,33 @@ func TestContractsOfFilesAndProcessors(t *testing.T) {
 	})
 }
 
-// contractDatabase is one that the sql artifacts reach by url, and the test by driver and source.
-type contractDatabase struct{ url, driver, source string }
-
 func TestContractsOfDatabases(t *testing.T) {
-	for name, start := range map[string]func(*testing.T) contractDatabase{
-		"PostgreSQL": func(t *testing.T) contractDatabase {
-			url := testserver.NewPostgres(t).URL("postgres")
-			return contractDatabase{url, "pgx", url}
-		},
-	} {
-		t.Run(name, func(t *testing.T) { checkDatabase(t, start(t)) })
+	connect := func(t *testing.T, driver, source string) *dbsql.DB {
+		db, err := dbsql.Open(driver, source)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = db.Close() })
+		return db
 	}
+	t.Run("PostgreSQL", func(t *testing.T) {
+		url := testserver.NewPostgres(t).URL("postgres")
+		checkDatabase(t, url, connect(t, "pgx", url))
+	})
+	t.Run("MariaDB", func(t *testing.T) {
+		var server testserver.SharedMariaDB
+		t.Cleanup(server.Close)
+		url, db := server.Database(t)
+		checkDatabase(t, url, db)
+	})
+	t.Run("SQLite", func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "target.db")
+		checkDatabase(t, "sqlite:"+path, connect(t, "sqlite", path))
+	})
 }
 
-func checkDatabase(t *testing.T, at contractDatabase) {
-	db, err := dbsql.Open(at.driver, at.source)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
+// checkDatabase has the artifacts reach a database by url, and looks at it through db.
+func checkDatabase(t *testing.T, url string, db *dbsql.DB) {
 	run := func(statement string) {
 		if _, err := db.ExecContext(t.Context(), statement); err != nil {
 			t.Fatal(err)
@@ -185,7 +192,7 @@ func checkDatabase(t *testing.T, at contractDatabase) {
 	table := func(name string) props {
 		run("create table " + name + " (id bigint primary key, account varchar(3), booked date, amount decimal(14,2) check (amount >= 0), " +
 			"currency text, fee decimal(14,2), memo text)")
-		return props{"url": at.url, "table": name}
+		return props{"url": url, "table": name}
 	}
 	s := contractSite{t.TempDir()}
 	storeIn := func(table, writer string, properties props) plugintest.Writer {
@@ -213,8 +220,8 @@ func checkDatabase(t *testing.T, at contractDatabase) {
 		account, _, memo := sampleLine(id)
 		run(fmt.Sprintf("insert into source values (%d, '%s', '2026-03-04', %[1]d.50, 'eur', null, '%[3]s')", id*id, account, memo))
 	}
-	byID := s.reader("sql", props{"url": at.url, "query": "select * from source", "key": "id"})
-	byAccount := s.reader("sql", props{"url": at.url, "query": "select * from source", "key": []string{"account", "id"}})
+	byID := s.reader("sql", props{"url": url, "query": "select * from source", "key": "id"})
+	byAccount := s.reader("sql", props{"url": url, "query": "select * from source", "key": []string{"account", "id"}})
 	byAccount.Key = []string{"account"}
 	upsert, atomic, first, second := table("upserted"), table("staged"), table("routed"), table("copied")
 	upsert["mode"], upsert["key"], atomic["atomic"], first["ref"], second["ref"] = "upsert", "id", true, "sql", "sql"
