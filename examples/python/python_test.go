@@ -112,7 +112,8 @@ func TestJobOnThreadsAndThroughASlave(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v\n%s", mode, err, &log)
 		}
-		for _, want := range []string{`"read":8`, `"written":4`, `"filtered":1`, `"skipped":3`, "orders.tsv from line 1", "plugin=orders.py"} {
+		for _, want := range []string{`"read":8`, `"written":4`, `"filtered":1`, `"skipped":3`, `"totals":{"posted":"4","posted amount":"1120.44"}`,
+			"orders.tsv from line 1", "plugin=orders.py"} {
 			if !strings.Contains(string(summary)+log.String(), want) {
 				t.Errorf("%s: want %s in:\n%s%s", mode, want, summary, &log)
 			}
