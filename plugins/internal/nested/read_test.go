@@ -22,6 +22,7 @@ func TestReading(t *testing.T) {
 		{"json", nil, "{\n\"a\":1\n}\n{\n\"a\":2\n}", "a:decimal\n1\n2"},
 		{"json", props{"records": "d.i", "paths": props{"c": "a.b.1"}}, `{"x":[],"d":{"i":[{"a":{"b":[1,"é"]}}],"n":1}}`, "a:json c:text\n{\"b\":[1,\"é\"]}|é"},
 		{"json", props{"types": props{"a": "date", "b": "int"}}, `[{"a":"25 Mar 2026","b":"007"}]`, "2026-03-25|7"},
+		{"json", nil, `[]`, "name the `columns`"},
 		{"json", nil, `{"items":[{"a":1}]}`, "set `records: items`"},
 		{"json", nil, `[{"a":1},{"a":1,"a":2},{"a":NaN},{"a":2}]`, "!field \"a\": the key is there twice\n!field \"a\": not JSON"},
 		{"json", nil, "[{\"a\":1},\n{\"a\":\"x},\n{\"a\":\"y},{\"a\":2}]", "!!in:2: "},

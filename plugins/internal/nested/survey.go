@@ -94,8 +94,10 @@ func (r *Reader) Schema(ctx context.Context) (record.Schema, error) {
 	switch {
 	case len(schema) > MaxColumns:
 		return nil, fault.Fatal.Errorf("%s: the records have more than %d different names; choose some with `columns`", r.input.Paths[0], MaxColumns)
-	case len(s.Columns) == 0 && b.survey.records == 0:
+	case len(s.Columns) == 0 && b.survey.records == 0 && r.input.AllowMissing:
 		return nil, nil
+	case len(s.Columns) == 0 && b.survey.records == 0:
+		return nil, fault.Fatal.Errorf("%s has no record to take the columns from; if that may happen, name the `columns`", r.input.Paths[0])
 	}
 	kinds, err := s.typed(schema)
 	for i := range schema {
