@@ -138,6 +138,9 @@ func TestContractsOfFilesAndProcessors(t *testing.T) {
 	checkContracts(t, map[string]contract{
 		"read csv":       grouped(s.reader("csv", props{"path": "in.csv", "types": types})),
 		"read fixed":     grouped(s.reader("fixed", props{"path": "in.txt", "fields": fields})),
+		"read jsonl":     grouped(s.reader("jsonl", props{"path": "in.jsonl", "types": types})),
+		"read json":      grouped(s.reader("json", props{"path": "in.json", "types": types})),
+		"read xml":       grouped(s.reader("xml", props{"path": "in.xml", "record": "row", "types": types})),
 		"read two files": twice,
 		"read groups":    groups,
 		"read a ledger":  ranges,
@@ -149,6 +152,9 @@ func TestContractsOfFilesAndProcessors(t *testing.T) {
 		"write csv":        s.writer("csv", props{"path": "out.csv", "encoding": "windows-1252"}, sampleWith("1.00", "東")...),
 		"write rolled csv": s.writer("csv", props{"path": "out.csv.zst", "roll": props{"records": 3}, "manifest": "list.json"}),
 		"write fixed":      s.writer("fixed", props{"path": "out.txt", "fields": fields, "trailer": []props{{"value": "T"}, {"width": 10, "sum": "amount"}}}, sampleWith("1234567.00", "")...),
+		"write jsonl":      s.writer("jsonl", props{"path": "out.jsonl.gz"}),
+		"write json":       s.writer("json", props{"path": "out.json", "records": "data.items"}),
+		"write xml":        s.writer("xml", props{"path": "out.xml", "attributes": "id"}, sampleWith("1.00", "\x01")...),
 		"write a ledger":   s.writer("ledger-writer", props{"path": "out.csv"}, sampleWith(plugintest.Null, "")...),
 		"route to files": s.writer("route", props{"to": []props{
 			{"when": "amount < 3", "writer": props{"ref": "csv", "path": "small.csv.gz"}},
