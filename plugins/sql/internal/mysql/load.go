@@ -28,9 +28,14 @@ type packer struct {
 
 func (p packer) load(ctx context.Context, c *generic.Conn, batch record.Batch) (err error) {
 	buffer, _ := scripts.Get().(*[]byte)
-	defer scripts.Put(buffer)
+	script := *buffer
+	defer func() {
+		*buffer = script
+		scripts.Put(buffer)
+	}()
 	for row := 0; row < batch.Len(); {
-		first, script := row, append((*buffer)[:0], p.head...)
+		first := row
+		script = append(script[:0], p.head...)
 		for ; row < batch.Len() && len(script) < len(p.head)+scriptBytes; row++ {
 			end := len(script)
 			if row > first {
@@ -46,8 +51,8 @@ func (p packer) load(ctx context.Context, c *generic.Conn, batch record.Batch) (
 				break
 			}
 		}
-		*buffer = append(script, p.tail...)
-		if err := p.send(ctx, c, string(*buffer), first); err != nil {
+		script = append(script, p.tail...)
+		if err := p.send(ctx, c, string(script), first); err != nil {
 			return err
 		}
 	}

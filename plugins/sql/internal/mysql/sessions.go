@@ -25,12 +25,12 @@ func (dialect) Begin(ctx context.Context, c *generic.Conn, session generic.Sessi
 	if session.Impatient {
 		wait = fmt.Sprint(pool.Impatience.Seconds())
 	}
-	script := "set innodb_lock_wait_timeout = " + wait + "; do 0"
+	locks := []string{"0"}
 	// The narrowest tag comes first, so that a session that is to be spared is never seen without it.
 	for _, tag := range slices.Backward(session.Tags) {
-		script += ", get_lock(" + lockName(tag, c.ID) + ", 0)"
+		locks = append(locks, "get_lock("+lockName(tag, c.ID)+", 0)")
 	}
-	err := c.Do(ctx, script+"; start transaction")
+	err := c.Do(ctx, "set innodb_lock_wait_timeout = "+wait+"; do "+generic.Commas(locks)+"; start transaction")
 	if err != nil {
 		c.Close()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/plugins/property"
@@ -96,7 +97,7 @@ func (t *target) Evict(ctx context.Context, owner artifact.Owner) error {
 }
 
 func (t *target) Publish(ctx context.Context) error {
-	var script string
+	var moves []string
 	for _, member := range t.members() {
 		if !member.staging.wanted {
 			continue
@@ -106,16 +107,17 @@ func (t *target) Publish(ctx context.Context) error {
 			return err
 		}
 		if exists {
-			script += member.staging.move()
+			moves = append(moves, member.staging.move())
 		}
 	}
-	if script == "" {
+	if len(moves) == 0 {
 		return nil
 	}
 	// The lanes are done, so a session that remains is a stray that would block us.
 	if err := t.sessions.endAll(ctx); err != nil {
 		return err
 	}
+	script := strings.Join(moves, " ")
 	if err := t.pool.Call(ctx, func(c *conn) error { return classify(c.pg.Exec(ctx, script).Close()) }); err != nil {
 		return fmt.Errorf("publish the staged rows: %w", database.NoRecord(err))
 	}

@@ -185,7 +185,7 @@ func keyValue(key string) any {
 // numberOrText returns the number that is spelled exactly so, or else the text.
 // Beside an expression, SQLite takes any text for greater than any number.
 func numberOrText(text string) any {
-	if text == "" || !strings.Contains("+-0123456789I", text[:1]) {
+	if text == "" || !strings.ContainsAny(text[:1], "+-0123456789I") {
 		return text
 	}
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(n, 10) == text {

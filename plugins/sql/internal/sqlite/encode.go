@@ -47,7 +47,7 @@ func declare(declared string) declaration {
 		return declaration{kind: record.KindBytes}
 	case declared == "":
 		return declaration{}
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // SQLite looks for just these letters
 		d.kind = record.KindFloat
 	case has("DEC", "NUM"):
 		if d.kind = record.KindDecimal; bounds.MatchString(declared) {

@@ -148,7 +148,7 @@ func (x *Syntax) parse(template property.Template, fields bool) (Statement, erro
 			}
 		case text == hole:
 			bind(Parameter{Value: inside[0].Text})
-		case text[0] == '\'' && !(x.backslashes && strings.Contains(text, `\`)):
+		case text[0] == '\'' && (!x.backslashes || !strings.Contains(text, `\`)):
 			bind(Parameter{Value: fill(text, inside), Quoted: true})
 		default:
 			return Statement{}, fmt.Errorf("${%s} can only be a value, either bare or within plain 'quotes'", inside[0].Variable)
