@@ -15,7 +15,7 @@ import (
 var files embed.FS
 
 // Handler serves the page at / and its scripts and styles below it. The page's
-// own addresses are fragments, so any other path is not found.
+// own addresses are fragments, which never reach the server.
 func Handler() http.Handler {
 	static, _ := fs.Sub(files, "static") // the name is valid
 	return http.FileServerFS(static)
