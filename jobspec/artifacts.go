@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
@@ -139,6 +140,8 @@ type blueprint struct {
 	Hooked  []use `msgpack:"hooked"`
 	// Bound holds the step's own properties that have partition values in them.
 	Bound property.Value `msgpack:"bound"`
+
+	implied atomic.Value // holds impliedTypes
 }
 
 // Factory is a slave's [chunk.Factory].
@@ -152,7 +155,7 @@ func (f Factory) Artifacts(_ context.Context, definition []byte) (chunk.Artifact
 	return b, err
 }
 
-// ofRole makes the step's reader or writer.
+// ofRole makes the step's only artifact of a role, if it has one.
 func ofRole[A any](ctx context.Context, b *blueprint, role plugins.Role, partition executioncontext.Context) (made A, err error) {
 	for _, u := range b.Chunked {
 		if u.Role == role {
@@ -160,10 +163,6 @@ func ofRole[A any](ctx context.Context, b *blueprint, role plugins.Role, partiti
 		}
 	}
 	return made, nil
-}
-
-func (b *blueprint) Reader(ctx context.Context, partition executioncontext.Context) (artifact.Reader, error) {
-	return ofRole[artifact.Reader](ctx, b, plugins.RoleReader, partition)
 }
 
 func (b *blueprint) Processor(ctx context.Context, partition executioncontext.Context) (artifact.Processor, error) {
