@@ -56,11 +56,15 @@ func (d *Definition) Build(env Environment, parameters map[string]string) (*Buil
 	if err != nil {
 		return nil, err
 	}
+	if err := checkJob(j, d.root); err != nil {
+		return nil, d.mistake(err)
+	}
 	b := &builder{&Built{definition: d, nodes: list, steps: map[*node]*builtStep{}, listeners: listenerUses(j.Listeners)}, env, args}
 	b.Built.maker = b.maker("", d.root)
 	b.Job = job.Job{
 		Call:  job.Call{Name: d.Name, Identity: args.identity, Parameters: args.public, Dir: env.Dir},
 		Rules: d.rules(), NotRestartable: j.Restartable != nil && !*j.Restartable, Listeners: b.Built.maker.source(b.listeners),
+		Timeout: j.Timeout, MaxConcurrent: j.MaxConcurrent,
 	}
 	if d.File != "" {
 		if b.File, err = filepath.Abs(d.File); err != nil {
@@ -129,7 +133,7 @@ func (b *builder) fillStep(item *job.Item, n *node) error {
 		return err
 	}
 	b.steps[n] = s
-	item.Step, item.StartLimit, item.StartIfComplete = s.run, s.StartLimit, s.AllowStartIfComplete
+	item.Step, item.StartLimit, item.StartIfComplete, item.Timeout = s.run, s.StartLimit, s.AllowStartIfComplete, s.Timeout
 	item.Properties, err = b.properties(n.value)
 	return err
 }

@@ -24,9 +24,13 @@ type Job struct {
 	Rules string `enum:"millrace,jsr352,spring"`
 	// Restartable is true if nil.
 	Restartable *bool
-	Properties  property.Map[string]
-	Listeners   []plugins.Ref
-	Steps       Items `prop:"steps,required"`
+	// Timeout, unless 0, fails an execution that has run so long.
+	Timeout time.Duration
+	// MaxConcurrent, unless 0, is how many executions of the job may run at once.
+	MaxConcurrent int
+	Properties    property.Map[string]
+	Listeners     []plugins.Ref
+	Steps         Items `prop:"steps,required"`
 }
 
 // Definition returns the job as [Load] would read it from a file.
@@ -76,6 +80,8 @@ type Step struct {
 	// Independent vouches that no chunk's write depends on an earlier one's.
 	Independent bool
 
+	// Timeout, unless 0, fails the step once it has run so long.
+	Timeout              time.Duration
 	StartLimit           int
 	AllowStartIfComplete bool
 	Properties           property.Map[string]

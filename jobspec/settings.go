@@ -94,13 +94,33 @@ func settleRefs(v property.Value, settle settle) (_ property.Value, err error) {
 }
 
 const (
-	maxChunk = 100_000_000
-	maxRuns  = 1000
-	maxLot   = 10_000
+	maxChunk      = 100_000_000
+	maxRuns       = 1000
+	maxLot        = 10_000
+	maxConcurrent = 10_000
 )
 
 // chunkKeys mean nothing to a batchlet.
 var chunkKeys = []string{"reader", "processor", "writer", "chunk", "time-limit", "checkpoint-algorithm", "chunk-timeout", "skip", "retry", "independent"}
+
+// checkJob finds the job's own settings that are out of range.
+func checkJob(j Job, written property.Value) error {
+	if j.Timeout < 0 {
+		return property.Errorf("timeout", "expected 0 or more")
+	}
+	return within(written, j.MaxConcurrent, maxConcurrent, "max-concurrent")
+}
+
+// within checks a number that is 0 only if it is left out, or not yet known.
+func within(written property.Value, value, most int, path ...string) error {
+	for _, key := range path {
+		written = written.Get(key)
+	}
+	if value == 0 && written.Text != "" && !hasVariable(written.Text) || value < 0 || value > most {
+		return property.At(fmt.Errorf("expected a number from 1 to %d", most), path...)
+	}
+	return nil
+}
 
 // checkStep finds the settings that are out of range, or do not go together.
 func checkStep(s Step, written property.Value) error {
@@ -120,6 +140,8 @@ func checkStep(s Step, written property.Value) error {
 		return property.Errorf("on-failure", "only partitions can continue; to pass over bad records, use skip or park")
 	case s.StartLimit < 0:
 		return property.Errorf("start-limit", "expected 0 or more")
+	case s.Timeout < 0:
+		return property.Errorf("timeout", "expected 0 or more")
 	case s.TimeLimit < 0:
 		return property.Errorf("time-limit", "expected 0 or more")
 	case s.ChunkTimeout < 0:
@@ -127,19 +149,9 @@ func checkStep(s Step, written property.Value) error {
 	case s.Retry != nil && s.Retry.Attempts < 0:
 		return property.At(errors.New("expected 1 or more"), "retry", "attempts")
 	}
-	within := func(value, most int, path ...string) error {
-		stated := written
-		for _, key := range path {
-			stated = stated.Get(key)
-		}
-		if value == 0 && stated.Text != "" && !hasVariable(stated.Text) || value < 0 || value > most {
-			return property.At(fmt.Errorf("expected a number from 1 to %d", most), path...)
-		}
-		return nil
-	}
-	err := cmp.Or(within(s.Chunk, maxChunk, "chunk"), within(s.ThrottleLimit, chunk.MaxWindow, "throttle-limit"), within(cmp.Or(s.MaxRuns, -1), maxRuns, "max-runs"))
+	err := cmp.Or(within(written, s.Chunk, maxChunk, "chunk"), within(written, s.ThrottleLimit, chunk.MaxWindow, "throttle-limit"), within(written, cmp.Or(s.MaxRuns, -1), maxRuns, "max-runs"))
 	if p := s.Partition; p != nil && err == nil {
-		err = cmp.Or(within(cmp.Or(p.GridSize, -1), partition.MaxPartitions, "partition", "grid-size"), within(p.LotSize, maxLot, "partition", "lot-size"))
+		err = cmp.Or(within(written, cmp.Or(p.GridSize, -1), partition.MaxPartitions, "partition", "grid-size"), within(written, p.LotSize, maxLot, "partition", "lot-size"))
 		if err == nil && s.ThrottleLimit > 0 && p.LotSize > s.ThrottleLimit {
 			err = property.At(errors.New("a lot cannot be larger than the throttle-limit"), "partition", "lot-size")
 		}

@@ -20,10 +20,10 @@ const (
 
 // Sample is where a step stood at one moment. Its counts cover the instance.
 type Sample struct {
-	_msgpack struct{} `msgpack:",as_array"` //nolint:unused // it sets the encoding
 	// At is the time since the step execution's start.
-	At            time.Duration
-	Read, Written int64
+	At      time.Duration `msgpack:"t"`
+	Read    int64         `msgpack:"r"`
+	Written int64         `msgpack:"w"`
 }
 
 // series keeps samples evenly spaced. When it is full it drops every other
@@ -56,7 +56,7 @@ type attendant struct {
 	ledger *Ledger
 	// own is what the master's own hooks have raised.
 	own    recap.Sheet
-	series series
+	series series // under the ledger's lock
 	wait   atomic.Pointer[wait]
 }
 
@@ -76,12 +76,12 @@ func WaitingFor(ctx context.Context, what string) {
 	}
 }
 
-// attend runs a step while its progress is shown and stored.
+// attend runs a step within its timeout, while its progress is shown and stored.
 func (w *walk) attend(ctx context.Context, item Item, ledger *Ledger) error {
 	if w.Watch != nil {
 		defer w.Watch(ctx, item.Name, ledger.Progress)()
 	}
-	a := &attendant{ledger: ledger}
+	a := &ledger.attendant
 	a.note()
 	defer a.noteEnd()
 	ctx, cancel := context.WithCancelCause(context.WithValue(a.own.Attach(ctx), attendantKey{}, a))
@@ -89,7 +89,8 @@ func (w *walk) attend(ctx context.Context, item Item, ledger *Ledger) error {
 	storer.Go(func() { a.store(ctx, cancel) })
 	defer storer.Wait()
 	defer cancel(nil)
-	return ending(ctx, item.Step.Run(ctx, ledger))
+	ledger.clock = newClock(w.gate.clock.expired, item.Timeout, timedOut(ReasonStepTimeout, "step", item.Timeout))
+	return ledger.clock.run(ctx, TimeoutGrace, func(ctx context.Context) error { return ending(ctx, item.Step.Run(ctx, ledger)) })
 }
 
 func (a *attendant) store(ctx context.Context, fail context.CancelCauseFunc) {
@@ -98,6 +99,9 @@ func (a *attendant) store(ctx context.Context, fail context.CancelCauseFunc) {
 		case <-ctx.Done():
 			return
 		case <-time.After(progressInterval):
+		}
+		if a.ledger.resting.Load() {
+			continue
 		}
 		a.note()
 		if err := a.ledger.Flush(ctx); err != nil {
@@ -121,10 +125,10 @@ func (a *attendant) note() {
 	l.step.Recap, l.step.Samples, l.step.Waiting = all, a.series.samples, waiting
 }
 
-// noteEnd is note with a sample whether or not one is due.
+// noteEnd is note for lanes that have ended or stopped, with a sample whether or not one is due.
 func (a *attendant) noteEnd() {
 	a.wait.Store(nil)
-	a.series.ticks = 0
+	a.ledger.change(func() { a.series.ticks = 0 })
 	a.note()
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
+	"github.com/millrace/millrace/core/recap"
 )
 
 // launch runs the execution that next proposes. Of all processes that propose
@@ -103,16 +104,24 @@ func (o *Operator) execute(ctx context.Context, id int64, job Job, restartAt str
 
 	running, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	running, gate := WithGate(running)
+	gate.clock = newClock(context.Background(), job.Timeout, timedOut(ReasonJobTimeout, "job", job.Timeout))
+	gate.stopping = sync.OnceFunc(func() {
+		asking, cancel := context.WithTimeout(lasting, Lease)
+		defer cancel()
+		_ = o.Repository.RequestStop(asking, id) // only so that it no longer shows as suspended
+	})
 	var holder sync.WaitGroup
-	holder.Go(func() { o.hold(lasting, id, cancel) })
+	holder.Go(func() { o.hold(lasting, id, gate, cancel) })
 	defer holder.Wait()
 	defer end()
 
-	w := &walk{Operator: o, job: job, execution: e, last: map[string]StepExecution{}, arrived: map[string]bool{}}
+	w := &walk{Operator: o, job: job, execution: e, gate: gate, last: map[string]StepExecution{}, arrived: map[string]bool{}}
+	w.raiser = raiser{repository: o.Repository, execution: id, raised: slices.Clone(e.Raised), sheets: map[string]*recap.Sheet{}}
 	for _, step := range e.Steps {
 		w.last[step.Name] = step
 	}
-	outcome := w.perform(running, restartAt)
+	outcome := w.performInTime(running, restartAt)
 	closing, cancelClosing := context.WithTimeout(lasting, writeTimeout)
 	defer cancelClosing()
 	// ErrNotOwner means that the record has an end already: that of this very
@@ -124,6 +133,20 @@ func (o *Operator) execute(ctx context.Context, id int64, job Job, restartAt str
 	return o.Repository.Execution(closing, id)
 }
 
+func (w *walk) performInTime(ctx context.Context, restartAt string) Outcome {
+	var performed Outcome
+	err := w.gate.clock.run(ctx, jobTimeoutGrace, func(ctx context.Context) error {
+		performed = w.perform(ctx, restartAt)
+		return nil
+	})
+	if err == nil {
+		return performed
+	}
+	outcome := OutcomeOf(err)
+	outcome.RestartAt = w.execution.RestartAt
+	return outcome
+}
+
 // perform runs the job between its listeners.
 func (w *walk) perform(ctx context.Context, restartAt string) Outcome {
 	e, job := w.execution, w.job
@@ -133,8 +156,12 @@ func (w *walk) perform(ctx context.Context, restartAt string) Outcome {
 		return w.outcomeOf(ending(ctx, w.rerun(ctx)))
 	}
 	var end passage
+	ctx = w.raiser.attach(ctx, "")
 	err := WithHooks(ctx, job.Listeners, func(listeners artifact.Hooks) error {
 		return Surround(ctx, listeners, artifact.BeforeJob, artifact.AfterJob, own, func() error {
+			if err := w.raiser.store(ctx, ""); err != nil {
+				return err
+			}
 			end = w.flow(ctx, job.Flow, cmp.Or(restartAt, job.Flow.first()), w.before(ctx, restartAt))
 			if end.jobExit != "" {
 				own.SetExitStatus(end.jobExit)
@@ -142,7 +169,7 @@ func (w *walk) perform(ctx context.Context, restartAt string) Outcome {
 			return end.err
 		})
 	})
-	outcome := w.outcomeOf(ending(ctx, err))
+	outcome := w.outcomeOf(ending(ctx, cmp.Or(err, w.raiser.store(ctx, ""))))
 	switch outcome.ExitStatus = job.Rules.exitStatus(own.State().ExitStatus, outcome.Status); outcome.Status {
 	case Completed:
 		w.tidy(ctx)

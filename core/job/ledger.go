@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace/millrace/core/artifact"
@@ -32,6 +33,14 @@ type Ledger struct {
 	dirty   map[int]*lane
 	// made counts changes, and written is its value at the last write.
 	made, written int64
+
+	// clock is the step's. open is the gate's as the lanes began, and resting
+	// means that the step waits there.
+	clock   *clock
+	open    atomic.Pointer[context.Context]
+	resting atomic.Bool
+
+	attendant attendant
 
 	analyzing sync.Mutex
 	analyzer  func(artifact.Event) error
@@ -83,6 +92,7 @@ func OpenLedger(ctx context.Context, repository Steps, e Execution, name string)
 		return nil, fmt.Errorf("read the record of step %s: %w", name, err)
 	}
 	l := &Ledger{repository: repository, instance: e.Instance, round: e.Round, step: StepExecution{Name: name, Execution: e.ID}}
+	l.attendant.ledger, l.clock = l, newClock(context.Background(), 0, nil)
 	l.load(state, lanes)
 	return l, nil
 }
@@ -161,6 +171,13 @@ func (l *Ledger) Analyze(event artifact.Event) error {
 	l.analyzing.Lock()
 	defer l.analyzing.Unlock()
 	return l.analyzer(event)
+}
+
+// disown makes all later writes fail, as those of a deposed master do.
+func (l *Ledger) disown() {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	l.failure = ErrNotOwner
 }
 
 // broken reports whether nothing more can be recorded.

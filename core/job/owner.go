@@ -104,18 +104,25 @@ func (o *Operator) resolve(ctx context.Context, e Execution) (Execution, error) 
 }
 
 // hold keeps an execution's lease until ctx ends. It cancels the work on a stop
-// request, and once the lease must be taken as lost.
-func (o *Operator) hold(ctx context.Context, id int64, cancelWork context.CancelCauseFunc) {
+// request, and once the lease must be taken as lost. It alone moves the gate.
+func (o *Operator) hold(ctx context.Context, id int64, gate *Gate, cancelWork context.CancelCauseFunc) {
 	heard := time.Now()
 	for polls := 1; pause(ctx) == nil; polls++ {
 		polling, cancel := context.WithTimeout(ctx, Lease)
 		status, err := o.Repository.Poll(polling, id, polls%renewEvery == 0)
+		switch {
+		case err != nil:
+		case status == Started:
+			gate.Open()
+		case status == Stopping:
+			cancelWork(chunk.ErrStopped)
+		case status == Suspending && gate.Close():
+			_ = o.Repository.Shift(polling, id, Suspending, Suspended) // the next poll tries again
+		}
 		cancel()
 		switch {
 		case err == nil:
-			if heard = time.Now(); status == Stopping {
-				cancelWork(chunk.ErrStopped)
-			}
+			heard = time.Now()
 		case errors.Is(err, ErrNotOwner) || time.Since(heard) > repositoryPatience:
 			cancelWork(repositoryError(err))
 			return

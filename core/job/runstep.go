@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -85,6 +86,9 @@ func (w *walk) runStep(ctx context.Context, item Item, ledger *Ledger, last Step
 	if flushErr := ledger.Flush(ctx); flushErr != nil && OutcomeOf(err).Status != Failed {
 		err = flushErr
 	}
+	if errors.Is(err, errLeftBehind) {
+		ledger.disown()
+	}
 	if err != nil {
 		err = fmt.Errorf("step %s: %w", item.Name, err)
 	}
@@ -115,7 +119,7 @@ func (w *walk) rerun(ctx context.Context) error {
 			return err
 		}
 		if ledger.NeedsRound() || ledger.State().Round > 0 && last.Status != Completed {
-			if ctx.Err() != nil {
+			if w.gate.rest(ctx); ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
 			if last, err = w.runStep(ctx, item, ledger, last, false); err != nil {

@@ -23,6 +23,8 @@ type walk struct {
 	*Operator
 	job       Job
 	execution Execution
+	gate      *Gate
+	raiser    raiser
 
 	mu       sync.Mutex
 	last     map[string]StepExecution // of each step, in this execution or before
@@ -127,7 +129,7 @@ func (w *walk) item(ctx context.Context, item Item, before trail) passage {
 	again := w.arrived[item.Name]
 	w.arrived[item.Name] = true
 	w.mu.Unlock()
-	switch {
+	switch w.gate.rest(ctx); {
 	case ctx.Err() != nil:
 		return fatal(context.Cause(ctx))
 	case again && w.job.Rules != Spring:
@@ -148,11 +150,12 @@ func (w *walk) item(ctx context.Context, item Item, before trail) passage {
 
 func (w *walk) decide(ctx context.Context, item Item, before trail) passage {
 	var reply artifact.Reply
+	ctx = w.raiser.attach(ctx, item.Name)
 	err := WithHooks(ctx, item.Decider, func(decider artifact.Hooks) (err error) {
 		reply, err = decider.Ask(ctx, artifact.Event{Moment: artifact.Decide, Steps: before.steps})
 		return err
 	})
-	if err != nil {
+	if err = cmp.Or(err, w.raiser.store(ctx, item.Name)); err != nil {
 		return fatal(cmp.Or(context.Cause(ctx), fmt.Errorf("decision %s: %w", item.Name, err)))
 	}
 	if w.job.Rules != Spring {
@@ -169,9 +172,15 @@ func (w *walk) split(ctx context.Context, item Item, before trail) passage {
 	var branches sync.WaitGroup
 	for i, branch := range item.Split {
 		contexts[i] = parent.Fork()
-		branches.Go(func() { passages[i] = w.item(artifact.WithJob(ctx, contexts[i]), branch, before) })
+		w.gate.add(1)
+		branches.Go(func() {
+			defer w.gate.add(-1)
+			passages[i] = w.item(artifact.WithJob(ctx, contexts[i]), branch, before)
+		})
 	}
+	w.gate.add(-1)
 	branches.Wait()
+	w.gate.enter(ctx)
 
 	var joined, gravest passage
 	for i, p := range passages {

@@ -188,6 +188,25 @@ func (o *JobOperator) Stop(ctx context.Context, id int64) error {
 	return nil
 }
 
+// Suspend makes a running execution SUSPENDING. It is SUSPENDED once nothing more is written.
+func (o *JobOperator) Suspend(ctx context.Context, id int64) error {
+	_, err := (&job.Operator{Repository: o.repository}).RequestSuspend(ctx, id)
+	return requestError(id, err)
+}
+
+// Resume has a suspended execution go on.
+func (o *JobOperator) Resume(ctx context.Context, id int64) error {
+	_, err := (&job.Operator{Repository: o.repository}).Resume(ctx, id)
+	return requestError(id, err)
+}
+
+func requestError(id int64, err error) error {
+	if refused, ok := errors.AsType[*job.RefusedError](err); ok && refused.Code == job.RefusedNotRunning {
+		return fmt.Errorf("%w: %w", ErrNotRunning, err)
+	}
+	return executionError(id, err)
+}
+
 // Abandon bars all restarts of the instance of an execution that has ended.
 func (o *JobOperator) Abandon(ctx context.Context, id int64) error {
 	_, err := (&job.Operator{Repository: o.repository}).Abandon(ctx, id)

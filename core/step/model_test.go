@@ -146,6 +146,9 @@ func (d dice) faults(r *et.Rig) {
 	if d.IntN(4) == 0 {
 		r.On(et.Write, record(), et.Fail(fault.Contention))
 	}
+	if d.IntN(3) == 0 {
+		r.On(pick(d, et.Read, et.Process, et.Write, et.Commit), record(), r.Suspend(2*time.Second, nil))
+	}
 	if endings := []et.Action{r.Stop, r.Kill, et.Action(r.CrashTable).Then(r.Kill)}; d.IntN(3) > 0 {
 		r.On(et.Anywhere, et.AnyRecord, et.After(d.IntN(50), pick(d, endings...))...)
 	}

@@ -117,7 +117,12 @@ func (c *Step) Run(ctx context.Context, ledger *job.Ledger) error {
 		if ledger.Round() > 0 { // a rerun is about records alone
 			return r.reduce(ctx, artifact.Hooks{})
 		}
-		ledger.SetAnalyzer(func(event artifact.Event) error { return hooks.Tell(context.WithoutCancel(ctx), event) })
+		ledger.SetAnalyzer(func(event artifact.Event) error {
+			if event.Moment == artifact.AnalyzeStatus && event.Steps[0].Status == string(job.Stopped) && ctx.Err() == nil {
+				return nil // the partition is only suspended
+			}
+			return hooks.Tell(context.WithoutCancel(ctx), event)
+		})
 		return job.Surround(ctx, hooks, artifact.BeforeStep, artifact.AfterStep, own, func() error {
 			defer own.Update(func(s *artifact.State) { s.Metrics = ledger.Metrics() })
 			return r.reduce(ctx, hooks)
@@ -178,7 +183,8 @@ func (r *run) work(ctx context.Context) error {
 		err = chunk.Persist(ctx, func() error { return r.verify(ctx) })
 	}
 	if err == nil && !r.ledger.State().Complete {
-		err = r.runLanes(ctx)
+		// A batchlet that is stopped starts over, so a suspension waits for it.
+		err = r.ledger.Suspendably(ctx, !r.Template.Batchlet, r.runLanes, func() error { return r.settle(ctx, r.ledger) })
 	}
 	if err == nil {
 		return nil

@@ -45,6 +45,9 @@ type Rig struct {
 	// Hooks are made for each lane, and for the master of a partitioned step.
 	Hooks []hook.Definition
 
+	// Shape, unless nil, changes the job that is made of the step.
+	Shape func(*job.Job)
+
 	Store    *repository.Store
 	Operator *job.Operator
 	// Dir holds the files of the File target, and nothing else.
@@ -54,6 +57,8 @@ type Rig struct {
 	faults
 	table table
 	plain plain
+	// operators are those who have suspended the execution.
+	operators sync.WaitGroup
 }
 
 // Test runs a parallel subtest in a [synctest] bubble, with a rig of its own.
@@ -129,7 +134,11 @@ func (r *Rig) Mend(records ...int) {
 
 // Job returns the job as the rig now describes it.
 func (r *Rig) Job() job.Job {
-	return job.Job{Call: job.Call{Name: "nightly", Identity: "monday"}, Flow: job.Sequence(&r.Step)}
+	j := job.Job{Call: job.Call{Name: "nightly", Identity: "monday"}, Flow: job.Sequence(&r.Step)}
+	if r.Shape != nil {
+		r.Shape(&j)
+	}
+	return j
 }
 
 // Run starts or continues the job.
@@ -156,6 +165,7 @@ func (r *Rig) Try(launch func(context.Context) (job.Execution, error)) (job.Exec
 	defer cancel(nil)
 	r.arm(cancel)
 	e, err := launch(ctx)
+	r.operators.Wait()
 	if killed := r.disarm(); killed {
 		Must(r.t, r.Store.End(r.t.Context(), r.Last().ID, job.Outcome{Status: job.Failed, ReasonCode: Killed}))
 		return r.Last(), nil

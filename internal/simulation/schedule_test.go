@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
+	"github.com/millrace/millrace/core/job"
 )
 
 var (
@@ -100,25 +101,43 @@ func (w *world) rage(ctx context.Context, d *dice) {
 			return
 		}
 		w.mu.Lock()
-		master, slave := w.master, pick(d, w.slaves[max(len(w.slaves)-3, 0):]...)
+		master, gate, slave := w.master, w.gate, pick(d, w.slaves[max(len(w.slaves)-3, 0):]...)
 		w.mu.Unlock()
 		replace := func() { w.join(pick(d, 1, 2, 4)) }
 		mishaps := map[string]func(){
-			"slave dies":     func() { slave.kill(); replace() },
-			"slave drains":   func() { slave.drain(); replace() },
-			"slave freezes":  func() { slave.freeze(d.upTo(maxFreeze)) },
-			"slave joins":    replace,
-			"master dies":    master.kill,
-			"master stops":   master.drain,
-			"master freezes": func() { master.freeze(d.upTo(maxFreeze)) },
-			"Redis flushes":  w.bus.flush,
-			"Redis is down":  func() { w.bus.outage(d.upTo(3 * time.Second)) },
+			"slave dies":       func() { slave.kill(); replace() },
+			"slave drains":     func() { slave.drain(); replace() },
+			"slave freezes":    func() { slave.freeze(d.upTo(maxFreeze)) },
+			"slave joins":      replace,
+			"master dies":      master.kill,
+			"master stops":     master.drain,
+			"master freezes":   func() { master.freeze(d.upTo(maxFreeze)) },
+			"job is suspended": func() { w.suspend(ctx, master, gate, d.upTo(maxFreeze)) },
+			"Redis flushes":    w.bus.flush,
+			"Redis is down":    func() { w.bus.outage(d.upTo(3 * time.Second)) },
 		}
 		name := pick(d, append(slices.Sorted(maps.Keys(mishaps)), "slave dies", "slave freezes", "slave freezes")...)
 		artifact.Logger(ctx).Info(name)
 		mishaps[name]()
 	}
 	sleep(ctx, time.Minute)
+}
+
+// suspend holds the step at its gate. Once it rests there, the table gets no more.
+func (w *world) suspend(ctx context.Context, master *host, gate *job.Gate, d time.Duration) {
+	defer gate.Open()
+	for !gate.Close() {
+		w.mu.Lock()
+		replaced := w.gate != gate
+		w.mu.Unlock()
+		if replaced || !sleep(ctx, 250*time.Millisecond) {
+			return
+		}
+	}
+	before := w.table.snapshot()
+	if sleep(ctx, d) && master.stopping.Err() == nil && w.Target == transactional && !maps.EqualFunc(before, w.table.snapshot(), slices.Equal) {
+		w.t.Errorf("the table held %v when the step was suspended, and now %v", before, w.table.snapshot())
+	}
 }
 
 // outwaitStragglers gives frozen hosts and late frames the time to do harm.

@@ -62,6 +62,7 @@ type world struct {
 
 	mu     sync.Mutex
 	master *host
+	gate   *job.Gate // the master's
 	slaves []*host
 }
 
@@ -73,6 +74,7 @@ func newWorld(t *testing.T, seed uint64, p plan) *world {
 	// A step that hangs runs into this deadline.
 	ctx, cancel := context.WithTimeout(artifact.WithLogger(t.Context(), slog.New(log)), 2*time.Hour)
 	w := &world{plan: p, t: t, ctx: ctx, dice: newDice(seed, 0), bus: newBus(newDice(seed, 1)), master: newHost(ctx)}
+	_, w.gate = job.WithGate(ctx)
 	w.table.rows, w.table.checkpoints = map[int][]int{}, map[checkpointKey]checkpoint{}
 	w.bus.setWeather(p.Weather)
 	if p.Target == file {
@@ -105,7 +107,8 @@ func (w *world) join(slots int) *host {
 func (w *world) execute() (chunk.Counts, error) {
 	h := newHost(w.ctx)
 	w.mu.Lock()
-	w.master = h
+	ctx, gate := job.WithGate(h.stopping)
+	w.master, w.gate = h, gate
 	w.mu.Unlock()
 	ledger, err := job.OpenLedger(w.ctx, &w.repository, w.repository.depose(), "step")
 	if err != nil {
@@ -113,7 +116,7 @@ func (w *world) execute() (chunk.Counts, error) {
 	}
 	ended := make(chan error, 1)
 	w.processes.Go(func() {
-		err := w.step(h).Run(artifact.WithStep(h.stopping, &artifact.Context{}), ledger)
+		err := w.step(h).Run(artifact.WithStep(ctx, &artifact.Context{}), ledger)
 		_ = ledger.Flush(h.life) // fails only for a master that was killed
 		ended <- err
 	})
