@@ -73,7 +73,12 @@ function patch(node, child) {
   for (const name of changed) if (!inputState.includes(name)) setProperty(node, name, child.props[name]);
   patchChildren(node, child.children);
   // A select can take its value only once it has its options.
-  for (const name of changed) if (inputState.includes(name)) node[name] = child.props[name] ?? "";
+  for (const name of changed) if (inputState.includes(name)) setState(node, name, child.props[name] ?? "");
+}
+
+// Setting even the same value would disturb a date that is half typed.
+function setState(element, name, value) {
+  if (element.localName !== "input" || element[name] !== value) element[name] = value;
 }
 
 function isSelected(node) {

@@ -35,9 +35,12 @@ function midnight(day, daysLater) {
 }
 
 function filters(query, jobs, filtered) {
-  const onchange = ({ currentTarget: form }) => go("/history", { instance: query.instance, ...Object.fromEntries(new FormData(form)) });
+  const onchange = ({ currentTarget: form, target }) => {
+    // A year passes through 0002 and 0020 as it is typed.
+    if (target.validity.valid) go("/history", { instance: query.instance, ...Object.fromEntries(new FormData(form)) });
+  };
   const names = [...new Set([...jobs.map((job) => job.name), query.job].filter(Boolean))];
-  const day = (label, name) => field(label, { name, type: "date", max: "9999-12-30", value: query[name] ?? "" });
+  const day = (label, name) => field(label, { name, type: "date", min: "2000-01-01", max: "2199-12-31", value: query[name] ?? "" });
   return h("form.filters", { role: "search", "aria-label": "Filters", onchange, onsubmit: (event) => event.preventDefault() },
     choice("Job", { name: "job", value: query.job ?? "" }, [["", "All jobs"], ...names.map((name) => [name, name])]),
     choice("Status", { name: "status", value: query.status ?? "" }, [["", "Any status"], ...runStatuses.map((status) => [status, lookOf(status).label])]),

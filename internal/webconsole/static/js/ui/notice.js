@@ -8,7 +8,6 @@ import { icon } from "./icons.js";
 const showFor = 5000;
 
 let timer;
-let acting = false;
 
 function show(...content) {
   clearTimeout(timer);
@@ -32,8 +31,9 @@ export function announce(text) {
 
 /** Takes an action that needs no form. A second press while it is under way does nothing. */
 export async function attempt(act, success) {
-  if (acting) return;
-  acting = true;
+  const { classList } = document.body;
+  if (classList.contains("acting")) return;
+  classList.add("acting");
   show();
   try {
     await act();
@@ -42,7 +42,7 @@ export async function attempt(act, success) {
     if (!(error instanceof Problem)) throw error;
     complain(error.message);
   } finally {
-    acting = false;
+    classList.remove("acting");
   }
   refresh();
 }

@@ -40,7 +40,8 @@ export function lookOf(status) {
 
 export function badge(status) {
   const { label, shape, tone } = lookOf(status);
-  return h("span.badge", { class: tone }, icon(shape), label);
+  // The key replaces it even while its text is selected: a status must never be stale.
+  return h("span.badge", { key: status, class: tone }, icon(shape), label);
 }
 
 export const isRunning = ({ status }) => ["STARTING", "STARTED", "SUSPENDING", "SUSPENDED", "STOPPING"].includes(status);
