@@ -18,7 +18,7 @@ func TestTheManualListsEachReasonUnderItsStatus(t *testing.T) {
 	et.Must(t, err)
 	var documented, defined []string
 	row := regexp.MustCompile("(?m)^\\| `([^`]+)` \\|")
-	for _, section := range strings.Split(string(page), "\n## ") {
+	for section := range strings.SplitSeq(string(page), "\n## ") {
 		heading, _, _ := strings.Cut(section, "\n")
 		for _, match := range row.FindAllStringSubmatch(section, -1) {
 			documented = append(documented, match[1]+" "+strings.TrimPrefix(heading, "Refusals"))

@@ -28,7 +28,7 @@ func (r *Rig) suspend(ctx context.Context, lasting time.Duration, then func(job.
 	operator := &job.Operator{Repository: r.Store}
 	// A killed master's execution stays as it is until Try has waited for this call.
 	status := func() job.Status {
-		defer locked(&r.faults.mu)()
+		defer locked(&r.mu)()
 		if r.dead {
 			return job.Failed
 		}
