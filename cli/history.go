@@ -143,7 +143,7 @@ func (p *program) auditCommand() *cobra.Command {
 			return err
 		}
 		return printTable(p, actions, func(a api.Action) []string {
-			return []string{fmt.Sprint(a.ID), clock(a.At), a.Actor, a.Source, a.Action, a.Job, number(a.Execution), a.Outcome, a.Detail + " " + a.ReasonText}
-		}, "ID", "AT", "WHO", "FROM", "ACTION", "JOB", "EXECUTION", "OUTCOME", "DETAIL")
+			return []string{fmt.Sprint(a.ID), clock(a.At), a.Actor, a.Source, a.Action, a.Job, number(a.Execution), a.Outcome, a.Detail, a.ReasonText}
+		}, "ID", "AT", "WHO", "FROM", "ACTION", "JOB", "EXECUTION", "OUTCOME", "DETAIL", "REASON")
 	})
 }

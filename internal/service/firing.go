@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -18,8 +17,7 @@ import (
 // grace is how late a time may fire before the rule api.FireNone takes it as missed.
 const grace = 5 * time.Minute
 
-func (r *Resident) fireAll(ctx context.Context) error {
-	now := time.Now()
+func (r *Resident) fireAll(ctx context.Context, now time.Time) error {
 	due, err := r.store.DuePlans(ctx, now)
 	for _, p := range due {
 		r.chore(fmt.Sprint("plan ", p.ID), func(ctx context.Context) error { return r.fire(ctx, p, now) })
@@ -75,7 +73,7 @@ func (r *Resident) fire(ctx context.Context, stored repository.Plan, now time.Ti
 func (r *Resident) busy(ctx context.Context, plan int64) (bool, error) {
 	// Nothing is recorded while it runs, so it is the last firing.
 	firings, err := r.store.Firings(ctx, plan, 1)
-	if err != nil || !slices.ContainsFunc(firings, func(f repository.Firing) bool { return f.Execution != 0 }) {
+	if err != nil || len(firings) == 0 || firings[0].Execution == 0 {
 		return false, err
 	}
 	_, e, err := r.newest(ctx, firings[0].Execution)

@@ -3,9 +3,11 @@ package service
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"maps"
+	"strings"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/job"
@@ -44,7 +46,9 @@ func (s *Service) run(ctx context.Context, l launch) (e job.Execution, err error
 		return e, err
 	}
 	defer func() { err = p.secrets.hideError(err) }()
-	ctx = p.discreetly(ctx)
+	if ctx = p.discreetly(ctx); l.launcher.Controller != "" { // its jobs share one log
+		ctx = artifact.WithLogger(ctx, artifact.Logger(ctx).With("run", p.Name+"-"+strings.ToLower(rand.Text()[:4])))
+	}
 	if _, err := p.Check(ctx); err != nil || ctx.Err() != nil {
 		return e, cmp.Or(context.Cause(ctx), err)
 	}

@@ -148,7 +148,7 @@ func (r *Resident) launch(actor api.Actor, l launch) (int64, error) {
 // Tend fires plans and takes executions over until ctx ends.
 func (r *Resident) Tend(ctx context.Context) {
 	for ailing := false; ctx.Err() == nil; {
-		err := errors.Join(r.takeOverAll(ctx), r.fireAll(ctx))
+		err := errors.Join(r.takeOverAll(ctx), r.fireAll(ctx, time.Now()))
 		if err != nil && !ailing && ctx.Err() == nil {
 			artifact.Logger(ctx).Warn("plans and takeovers wait for the job repository", "cause", err)
 		}
