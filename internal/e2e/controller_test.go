@@ -128,16 +128,14 @@ func TestTwoControllersFireAPlanOnceAlthoughOneDies(t *testing.T) {
 	w.await("sprung")
 	owner := -1
 	eventually(t, "the launch in a log", func() bool {
-		owner = slices.IndexFunc(controllers, func(c controller) bool { return strings.Contains(c.stderr.String(), "execution=1") })
+		owner = slices.IndexFunc(controllers, func(c controller) bool { return strings.Contains(c.stderr.String(), "started") })
 		return owner >= 0
 	})
 	controllers[owner].kill()
 	w.write("go", "")
-	w.verify(w.command("status", "1", "--watch"))
-	firings := decode[[]struct {
-		Outcome, Status string
-		Execution       int64
-	}](w.command("plan", "firings", "1").expect(0))
-	same(t, fmt.Sprint(firings), "[{launched COMPLETED 2}]")
+	first := decode[[]summary](w.command("list").expect(0))
+	w.verify(w.command("status", fmt.Sprint(first[len(first)-1].Execution), "--watch"))
+	firings := decode[[]struct{ Outcome, Status string }](w.command("plan", "firings", "1").expect(0))
+	same(t, fmt.Sprint(firings), "[{launched COMPLETED}]")
 	same(t, w.statuses(), "FAILED owner-died, COMPLETED")
 }

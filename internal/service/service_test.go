@@ -54,10 +54,10 @@ func TestTheFolderIsReadAsItIsNow(t *testing.T) {
 	r := s.controller()
 	must(r.Run(t.Context(), start("copy", nil)))
 	s.write("jobs/copy.yaml", "job: [")
-	s.write("jobs/one.yaml", "job: twin\nparameters: {url: {default: 'postgres://me:swordfish@db/x'}}\n"+endlessJob[strings.Index(endlessJob, "steps"):])
+	s.write("jobs/one.yaml", "job: twin\nparameters: {url: {default: 'postgres://me:tunafish@db/x'}}\n"+endlessJob[strings.Index(endlessJob, "steps"):])
 	s.write("jobs/two.yaml", strings.Replace(endlessJob, "endless", "twin", 1))
 	jobs := must(r.Jobs(t.Context()))
-	if len(jobs) != 4 || jobs[0].Startable || !strings.Contains(jobs[0].Error, "copy.yaml") || jobs[0].Last == nil || strings.Contains(fmt.Sprint(jobs), "swordfish") {
+	if len(jobs) != 4 || jobs[0].Startable || !strings.Contains(jobs[0].Error, "copy.yaml") || jobs[0].Last == nil || strings.Contains(fmt.Sprint(jobs), "tunafish") {
 		t.Errorf("%+v", jobs)
 	}
 	_, err := r.Launch(t.Context(), start("twin", nil))
@@ -69,19 +69,19 @@ func TestASecretThatAnErrorQuotesIsShownAndStoredNowhere(t *testing.T) {
 	s := newSite(t, "")
 	var shown bytes.Buffer
 	ctx := artifact.WithLogger(t.Context(), slog.New(slog.NewJSONHandler(&shown, &slog.HandlerOptions{Level: slog.LevelDebug})))
-	service, file, given := s.commandLine(), s.path("jobs/copy.yaml"), api.Parameters{"password": `sword"fish`}
+	service, file, given := s.commandLine(), s.path("jobs/copy.yaml"), api.Parameters{"password": `tuna"fish`}
 	failed := must(service.Run(ctx, start(file, given)))
 	if failed.Status != job.Failed || !strings.Contains(failed.ReasonText, "in.csv*****") {
 		t.Fatalf("%+v", failed)
 	}
 	verdict := must(service.Validate(ctx, api.Check{Job: file, Parameters: given}))
-	artifact.Logger(prepared{secrets: secrets{"sword"}}.discreetly(ctx)).With("a", "sword").WithGroup("g").Info("sword", "b", fmt.Errorf("a %s", "sword"))
+	artifact.Logger(prepared{secrets: secrets{"tuna"}}.discreetly(ctx)).With("a", "tuna").WithGroup("g").Info("tuna", "b", fmt.Errorf("a %s", "tuna"))
 	fmt.Fprint(&shown, failed, verdict, must(service.Actions(ctx, api.Page{Limit: 10})))
 	for _, name := range must(filepath.Glob(s.path("repo.db*"))) {
 		shown.Write(must(os.ReadFile(name)))
 	}
-	if at := strings.Index(shown.String(), "sword"); at >= 0 {
-		t.Errorf("%q", shown.String()[max(at-100, 0):at+5])
+	if at := strings.Index(shown.String(), "tuna"); at >= 0 {
+		t.Errorf("%q", shown.String()[max(at-100, 0):at+4])
 	}
 }
 
