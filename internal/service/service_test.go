@@ -54,7 +54,7 @@ func TestTheFolderIsReadAsItIsNow(t *testing.T) {
 	r := s.controller()
 	must(r.Run(t.Context(), start("copy", nil)))
 	s.write("jobs/copy.yaml", "job: [")
-	s.write("jobs/one.yaml", "job: twin\nparameters: {url: {default: 'postgres://me:tunafish@db/x'}}\n"+endlessJob[strings.Index(endlessJob, "steps"):])
+	s.write("jobs/one.yaml", strings.NewReplacer("endless", "twin", "day: {}", "url: {default: 'postgres://me:tunafish@db/x'}").Replace(endlessJob))
 	s.write("jobs/two.yaml", strings.Replace(endlessJob, "endless", "twin", 1))
 	jobs := must(r.Jobs(t.Context()))
 	if len(jobs) != 4 || jobs[0].Startable || !strings.Contains(jobs[0].Error, "copy.yaml") || jobs[0].Last == nil || strings.Contains(fmt.Sprint(jobs), "tunafish") {
@@ -88,7 +88,7 @@ func TestASecretThatAnErrorQuotesIsShownAndStoredNowhere(t *testing.T) {
 func TestPagesOfRejectsHoldEachOnce(t *testing.T) {
 	t.Parallel()
 	s, ctx := newSite(t, ""), t.Context()
-	step := copyJob[strings.Index(copyJob, "\n  - step"):]
+	_, step, _ := strings.Cut(copyJob, "steps:")
 	s.write("jobs/copy.yaml", copyJob+strings.NewReplacer("step: copy", "step: again\n    partition: {ref: auto, grid-size: 2}", "out$", "again$").Replace(step))
 	s.write("in.csv", "id,amount\n"+strings.Repeat("=1+1,bad\n", 6))
 	r := s.controller()
