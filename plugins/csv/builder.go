@@ -10,6 +10,7 @@ import (
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/plugins/internal/spelling"
+	"github.com/millrace/millrace/plugins/internal/textfile"
 )
 
 const (
@@ -36,11 +37,8 @@ type builder struct {
 
 // build decodes raw, which is likely to have so many records.
 func (b *builder) build(p *plan, raw []byte, records int) (record.Batch, []artifact.Failure) {
-	b.plan, b.raw, b.batch = p, raw, make(record.Batch, len(p.schema))
+	b.plan, b.raw, b.batch = p, raw, textfile.NewBatch(raw, len(p.schema), records)
 	defer b.forget()
-	for i := range b.batch {
-		b.batch[i] = record.NewViewColumn(raw, records)
-	}
 	wellEncoded := p.checkEncoding(raw) == nil
 	for at, index := 0, 0; at < len(raw); {
 		at, index = b.splitBlock(at, index, wellEncoded)
@@ -162,27 +160,12 @@ func (b *builder) appendValue(c *record.Column, f field, i int) error {
 		if f.doubled {
 			text = appendUndoubled(nil, text)
 		}
-		return appendTyped(c, target, b.Columns[i].Spelling, asString(text))
+		return b.Columns[i].Spelling.AppendValue(c, target, asString(text))
 	case f.doubled:
 		c.AppendBuilt(appendUndoubled(c.Buffer(), text))
 	default:
 		c.AppendView(int(f.start), int(f.end))
 	}
-	return nil
-}
-
-func appendTyped(c *record.Column, target record.Field, convention spelling.Convention, value string) error {
-	trimmed := strings.TrimSpace(value)
-	if trimmed == "" {
-		c.AppendNull()
-		return nil
-	}
-	built, err := convention.Append(c.Buffer(), target.Kind, trimmed)
-	if err != nil {
-		c.AppendNull()
-		return &record.ValueError{Column: target.Name, Value: value, Err: err}
-	}
-	c.AppendBuilt(built)
 	return nil
 }
 

@@ -122,19 +122,11 @@ func (d *decoder) Locate(_ context.Context, format, raw []byte, indexes []int) (
 	if err != nil {
 		return nil, fault.Fatal.Wrap(err)
 	}
-	raw, stamp.Records = l.orBlankLine(raw), 1
-	origins := make([]artifact.Origin, len(indexes))
-	passed := 0
-	for i, index := range indexes {
-		before := l.Scan(raw, true, index-passed, len(raw))
-		start, _ := l.skipEmptyRows(raw, before.Bytes, true)
-		if index < passed || before.Records != index-passed || start == len(raw) {
-			return nil, fault.Fatal.Errorf("%s: the chunk has no record %d", stamp.Place(), index)
+	return stamp.Locate(l, l.orBlankLine(raw), indexes, func(text []byte) (textfile.Extract, bool) {
+		start, _ := l.skipEmptyRows(text, 0, true)
+		if start == len(text) {
+			return textfile.Extract{}, false
 		}
-		stamp.Line += l.lines(raw[:start])
-		raw, passed = raw[start:], index
-		text := l.trimLineEnd(raw[:l.endOfRecord(raw, 0, true)])
-		origins[i] = artifact.Origin{Place: stamp.Place(), Raw: bytes.Clone(text), Format: stamp.Bytes()}
-	}
-	return origins, nil
+		return textfile.Extract{Lines: l.lines(text[:start]), Text: l.trimLineEnd(text[start:l.endOfRecord(text, start, true)]), Layout: stamp.Layout}, true
+	})
 }

@@ -183,16 +183,6 @@ func (s *syntax) learnSpelling(l *layout, body []row) {
 		if schema[i].Kind == record.KindText {
 			continue
 		}
-		c := columns[i].Convention(usual)
-		switch s.config.DecimalMark {
-		case "point":
-			c.Mark = spelling.Point
-		case "comma":
-			c.Mark = spelling.Comma
-		}
-		if s.config.DateOrder != "" {
-			c.Order, c.Stated = spelling.Order(s.config.DateOrder), true
-		}
-		l.Columns[i].Spelling = c
+		l.Columns[i].Spelling = columns[i].Convention(usual).With(s.config.DecimalMark, s.config.DateOrder)
 	}
 }

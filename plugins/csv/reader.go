@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/plugins/internal/spelling"
 	"github.com/millrace/millrace/plugins/internal/textfile"
 	"github.com/millrace/millrace/plugins/property"
 )
@@ -86,24 +88,11 @@ func (r *reader) Schema(context.Context) (record.Schema, error) {
 
 // setKinds gives each column its stated type, or text.
 func setKinds(schema record.Schema, types property.Map[record.Kind]) error {
-	var first error
-	for _, t := range types {
-		i, err := schema.Find(t.Key)
-		if err == nil && schema[i].Kind != "" {
-			err = fmt.Errorf("the column %q has a type already", schema[i].Name)
-		}
-		if err == nil {
-			schema[i].Kind = t.Value
-		} else if first == nil {
-			first = property.At(withHeaderHint(err, schema, types), "types", t.Key)
-		}
+	kinds, err := spelling.StatedKinds(schema, types, func(err error) error { return withHeaderHint(err, schema, types) })
+	for i, kind := range kinds {
+		schema[i].Kind = cmp.Or(kind, record.KindText)
 	}
-	for i := range schema {
-		if schema[i].Kind == "" {
-			schema[i].Kind = record.KindText
-		}
-	}
-	return first
+	return err
 }
 
 // withHeaderHint adds the likely cause when none of the typed columns is there.

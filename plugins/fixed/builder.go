@@ -29,10 +29,7 @@ type builder struct {
 
 // build decodes raw, which is likely to have so many records.
 func (b *builder) build(records int) (record.Batch, []artifact.Failure) {
-	b.batch = make(record.Batch, len(b.schema))
-	for i := range b.batch {
-		b.batch[i] = record.NewViewColumn(b.raw, records)
-	}
+	b.batch = textfile.NewBatch(b.raw, len(b.schema), records)
 	plain := make([][2]int, len(b.details.slots))
 	for i, s := range b.details.slots {
 		plain[i] = [2]int{s.from, s.to}

@@ -82,22 +82,13 @@ func (r *reader) Locate(_ context.Context, format, raw []byte, indexes []int) ([
 	if err != nil {
 		return nil, err
 	}
-	origins := make([]artifact.Origin, 0, len(indexes))
-	for index := 0; len(origins) < len(indexes); index++ {
-		found, before := l.record(raw)
-		if found.size == 0 && (!l.alone || index > 0) {
-			return nil, fault.Fatal.Errorf("%s: the chunk has no record %d", stamp.Place(), indexes[len(origins)])
+	return stamp.Locate(l, raw, indexes, func(rest []byte) (textfile.Extract, bool) {
+		found, before := l.record(rest)
+		alone, text := l.form, l.stored.appendUTF8(nil, found.text)
+		alone.alone, alone.ended, alone.unicode = true, found.ended, l.native != nil
+		if stored, err := l.stored.store(text); err != nil || !bytes.Equal(stored, found.text) {
+			text, alone.unicode = found.text, l.unicode // UTF-8 would lose some of it
 		}
-		if stamp.Line += before.Lines; index == indexes[len(origins)] {
-			alone, text := l.form, l.stored.appendUTF8(nil, found.text)
-			alone.alone, alone.ended, alone.unicode = true, found.ended, l.native != nil
-			if stored, err := l.stored.store(text); err != nil || !bytes.Equal(stored, found.text) {
-				text, alone.unicode = bytes.Clone(found.text), l.unicode // UTF-8 would lose some of it
-			}
-			single := textfile.Stamp{File: stamp.File, Line: stamp.Line, Records: 1, Layout: alone.bytes()}
-			origins = append(origins, artifact.Origin{Place: stamp.Place(), Raw: text, Format: single.Bytes()})
-		}
-		raw, stamp.Line = raw[before.Bytes+found.size:], stamp.Line+1
-	}
-	return origins, nil
+		return textfile.Extract{Lines: before.Lines, Text: text, Layout: alone.bytes()}, found.size > 0 || l.alone && len(raw) == 0
+	})
 }

@@ -65,23 +65,6 @@ func NewReader(ctx context.Context, input Input, syntax Syntax) (*Reader, error)
 	return &Reader{input: input, syntax: syntax, frame: frame, charset: stated, dir: Folder(artifact.ScopeOf(ctx).Dir)}, nil
 }
 
-// Survey calls visit with the layout of each file in turn, until it has seen
-// enough or fails.
-func (r *Reader) Survey(visit func(Layout) (enough bool, err error)) error {
-	paths, err := r.input.Files(r.dir)
-	for _, path := range paths {
-		s, _, err := r.inspect(path)
-		if err != nil {
-			return err
-		}
-		_ = s.Close() // it was only read
-		if enough, err := visit(s.layout); enough || err != nil {
-			return r.dir.fail(path, err)
-		}
-	}
-	return err
-}
-
 func (r *Reader) inspect(path string) (*stream, Preamble, error) {
 	s, err := openText(path, r.charset, r.input.Declared)
 	if err != nil {
