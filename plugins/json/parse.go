@@ -24,6 +24,7 @@ type parser struct {
 	// text is the chunk up to the end of the record.
 	text    []byte
 	scratch []byte
+	skimmer skimmer
 }
 
 func (g *grammar) Parser(b *nested.Builder) func(start, end int) error {
@@ -163,12 +164,18 @@ func (p *parser) value(node *nested.Node, at int) (int, error) {
 
 // tree reads an object or an array: as one value, member by member, or both.
 func (p *parser) tree(node *nested.Node, at int) (end int, err error) {
-	if !node.Wanted {
-		end = endOfValue(p.text, at)
-	} else if end, err = p.members(node, at); err != nil || node.Kind == "" && !p.Surveying() {
-		return end, err
+	if node.Wanted {
+		if end, err = p.members(node, at); err != nil || node.Kind == "" && !p.Surveying() {
+			return end, err
+		}
 	}
-	if end < 0 {
+	if end = p.skimmer.skim(p.text, at); end >= 0 && !p.skimmer.spaced {
+		return end, p.View(node, nested.Tree, at, end)
+	} else if end >= 0 {
+		p.scratch = appendCompact(p.scratch[:0], p.text[at:end])
+		return end, p.Put(node, nested.Tree, p.scratch)
+	}
+	if end = endOfValue(p.text, at); end < 0 {
 		return 0, errSyntax
 	}
 	if p.scratch, err = jsontext.AppendFormat(p.scratch[:0], p.text[at:end], asWritten); err != nil {

@@ -123,6 +123,10 @@ func appendValue(dst []byte, kind record.Kind, value string) ([]byte, error) {
 		}
 		return append(dst, value...), nil
 	case record.KindJSON:
+		var s skimmer
+		if s.skim(nested.Bytes(value), 0) == len(value) && !s.spaced && utf8.ValidString(value) {
+			return append(dst, value...), nil
+		}
 		dst, err := jsontext.AppendFormat(dst, value, asWritten)
 		_, err = reword(err, 0)
 		return dst, err
