@@ -125,7 +125,7 @@ func (p *parser) appendValue(dst []byte, index int) []byte {
 			continue
 		}
 		key := child.node.Name
-		if !child.prefixed {
+		if !child.prefixed && !child.node.Foreign {
 			key = nested.Local(key)
 		}
 		dst, separator = append(appendQuoted(append(dst, separator), nested.Bytes(key)), ':'), ','

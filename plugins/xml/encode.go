@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -60,8 +61,20 @@ func appendEndTag(dst []byte, name string) []byte {
 // appendJSON appends a JSON value as elements of that name, the reverse of how the
 // reader makes JSON of them.
 func appendJSON(dst []byte, name, value string) ([]byte, error) {
-	return appendTree(dst, name, jsontext.NewDecoder(bytes.NewBuffer(nested.Bytes(value))), false)
+	source, _ := sources.Get().(*source)
+	defer sources.Put(source)
+	source.text = *bytes.NewBuffer(nested.Bytes(value))
+	source.Reset(&source.text)
+	return appendTree(dst, name, &source.Decoder, false)
 }
+
+// source reads a JSON value in place.
+type source struct {
+	jsontext.Decoder
+	text bytes.Buffer
+}
+
+var sources = sync.Pool{New: func() any { return new(source) }}
 
 func appendTree(dst []byte, name string, d *jsontext.Decoder, inList bool) ([]byte, error) {
 	token, err := d.ReadToken()

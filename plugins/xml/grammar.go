@@ -22,6 +22,8 @@ type grammar struct {
 	// the first Held elements of Around stay open.
 	Shared []shared `msgpack:"shared,omitempty"`
 	Held   int      `msgpack:"held,omitempty"`
+
+	Vocabulary vocabulary `msgpack:"vocabulary"`
 }
 
 type shared struct {
@@ -44,7 +46,7 @@ func (g *grammar) Closes(tail []byte) bool {
 }
 
 func (g *grammar) Next(text []byte, final bool) nested.Item {
-	w := walker{pattern: g.Pattern, open: slices.Clip(g.Around), lowest: len(g.Around), begun: true}
+	w := walker{pattern: g.Pattern, open: slices.Clip(g.Around), lowest: len(g.Around), begun: true, known: g}
 	start, tag, err := w.seek(text)
 	switch ended := errors.Is(err, errShort) || err == nil && start == len(text); {
 	case ended && !final:
@@ -80,6 +82,8 @@ type walker struct {
 	lowest int
 	// begun means that the root element has started.
 	begun bool
+	// known is nil before the first record.
+	known *grammar
 	// enter, unless nil, is told of each element, before it is in open.
 	enter func(at int, name string)
 }
@@ -100,6 +104,11 @@ func (w *walker) seek(text []byte) (int, markup, error) {
 		}
 		if err := w.pass(at, m); err != nil {
 			return at, m, err
+		}
+		if g := w.known; g != nil && m.kind == startTag && len(w.open) <= len(g.Around) && slices.Equal(w.open, g.Around[:len(w.open)]) {
+			if err := g.Vocabulary.checkEnclosing(text, at); err != nil {
+				return at, m, err
+			}
 		}
 		at = m.end
 	}

@@ -73,6 +73,13 @@ func (f format) Inspect(head textfile.Head) (nested.Grammar, int, error) {
 		return nil, start, errors.New("not XML: a record follows the end of the root element")
 	}
 	g := &grammar{Pattern: f.pattern, Around: w.open, Root: slices.Concat(w.open, f.pattern)[0], Lists: f.lists}
+	var around []attribute
+	for _, at := range o.starts[:len(w.open)] {
+		_, _ = readMarkup(text, at, &around) // it has been read before
+	}
+	if !g.learn(head, start, appendBindings(nil, text, around)) {
+		return nil, 0, textfile.ErrShortHead
+	}
 	for _, pick := range f.enclosing {
 		if err := g.share(text[:start], o.starts, pick); err != nil {
 			return nil, start, fmt.Errorf("column %q: %s: %w", pick.Key, pick.Value, err)

@@ -66,7 +66,7 @@ func endOfName(text []byte, at int) int {
 }
 
 // local returns a name less its prefix.
-func local(name []byte) []byte { return name[bytes.IndexByte(name, ':')+1:] }
+func local(name []byte) []byte { return name[bytes.LastIndexByte(name, ':')+1:] }
 
 func hasPrefix(text []byte, prefix string) bool { return bytes.HasPrefix(text, nested.Bytes(prefix)) }
 

@@ -2,8 +2,10 @@ package xml
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/millrace/millrace/plugins/internal/nested"
@@ -31,6 +33,7 @@ type level struct {
 	index int
 	name  []byte
 	last  *nested.Node // of its latest child
+	scope int          // the declarations in force around it
 }
 
 // parser reads a record into parts, in document order, and hands on their values.
@@ -41,6 +44,7 @@ type parser struct {
 
 	parts []part
 	open  []level
+	scope []binding
 	// visit numbers parts[0] for [nested.Node.Visit].
 	visit int
 	// flaw is the record's first fault that leaves its structure sound.
@@ -52,7 +56,8 @@ type parser struct {
 }
 
 func (g *grammar) Parser(b *nested.Builder) func(start, end int) error {
-	p := &parser{Builder: b, grammar: g, names: map[string]int{}}
+	p := &parser{Builder: b, grammar: g, names: map[string]int{}, scope: slices.Clone(g.Vocabulary.Bindings)}
+	b.Qualify = g.Vocabulary.qualify
 	for _, s := range g.Shared {
 		p.shared = append(p.shared, b.Column(s.Column))
 	}
@@ -76,7 +81,10 @@ func (g *grammar) Parser(b *nested.Builder) func(start, end int) error {
 // read fills parts with the record at text[at]. An error is at the offset returned.
 func (p *parser) read(text []byte, at int) (int, error) {
 	p.parts, p.open, p.flaw, p.visit = p.parts[:0], p.open[:0], nil, p.NewVisits(len(text)-at)
-	for {
+	for p.scope = p.scope[:len(p.grammar.Vocabulary.Bindings)]; ; {
+		if len(p.open) > 0 && len(p.open) < maxDepth && !p.redeclared() {
+			at = p.readLeaves(text, at)
+		}
 		p.attributes = p.attributes[:0]
 		m, err := readMarkup(text, at, &p.attributes)
 		switch {
@@ -103,6 +111,51 @@ func (p *parser) read(text []byte, at int) (int, error) {
 	}
 }
 
+// readLeaves is the quick way through elements that come in the order of the last
+// record and hold only plain text. It starts at a <, and stops at one.
+func (p *parser) readLeaves(text []byte, at int) int {
+	top := &p.open[len(p.open)-1]
+	for parent := p.parts[top.index].node; ; {
+		node := nested.Expected(parent, top.last)
+		if node == nil || node.Visit-p.visit > top.index {
+			return at
+		}
+		name := node.Name
+		start := at + len("<>") + len(name)
+		if start >= len(text) || text[start-1] != '>' || string(text[at+1:start-1]) != name || !node.Literal {
+			return at
+		}
+		end := endOfPlain(text, start)
+		after := end + len("</>") + len(name)
+		next := nested.SkipSpace(text, after)
+		if next >= len(text) || text[next] != '<' || text[end] != '<' || text[end+1] != '/' || text[after-1] != '>' || string(text[end+2:after-1]) != name {
+			return at
+		}
+		index := len(p.parts)
+		p.parts[top.index].hasElements, p.parts[top.index].plain = true, false
+		p.parts = append(p.parts, part{})
+		leaf := &p.parts[index]
+		leaf.node, leaf.start, leaf.end, leaf.after = node, start, end, index+1
+		leaf.plain, leaf.worded = true, nested.SkipSpace(text, start) < end
+		top.last, node.Visit, at = node, p.visit+index, next
+	}
+}
+
+// endOfPlain returns the offset of the first special byte from at on, or the length of text.
+func endOfPlain(text []byte, at int) int {
+	for ; at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64(text[at:])
+		const angles = 0x0202020202020202 // makes < into >
+		if marks := nested.EqualBytes(word|angles, '>') | nested.EqualBytes(word, '&') | nested.EqualBytes(word, '\r'); marks != 0 {
+			return at + bits.TrailingZeros64(marks)/8
+		}
+	}
+	for at < len(text) && !special[text[at]] {
+		at++
+	}
+	return at
+}
+
 // special marks the bytes that end text, or may make it read as other text.
 var special = [256]bool{'<': true, '&': true, '\r': true, '>': true}
 
@@ -115,10 +168,7 @@ func (p *parser) readText(text []byte, start int) int {
 	} else if current.hasElements {
 		return end
 	}
-	for end = start; end < len(text) && !special[text[end]]; {
-		end++
-	}
-	if end == len(text) || text[end] == '<' {
+	if end = endOfPlain(text, start); end == len(text) || text[end] == '<' {
 		return end
 	}
 	end, current.plain = nextMarkup(text, end), false
@@ -135,16 +185,23 @@ func (p *parser) enter(tag markup) error {
 	if len(p.open) == maxDepth {
 		return errDeep
 	}
-	index := len(p.parts)
+	index, scope := len(p.parts), len(p.scope)
+	if err := p.declare(); err != nil {
+		return err
+	}
 	if index == 0 {
 		p.parts = append(p.parts, part{node: p.Root})
+		p.checkRecord(tag)
 	} else {
 		parent := &p.parts[p.open[len(p.open)-1].index]
 		parent.hasElements, parent.plain = true, false
-		p.add(tag.name)
+		name := p.respell(tag.name)
+		if node := p.add(name).node; bytes.Equal(name, tag.name) {
+			node.Literal = true
+		}
 	}
 	p.parts[index].start, p.parts[index].plain = tag.end, true
-	p.open = append(p.open, level{index: index, name: tag.name})
+	p.open = append(p.open, level{index: index, name: tag.name, scope: scope})
 	for _, a := range p.attributes {
 		p.addAttribute(index, a)
 	}
@@ -160,7 +217,7 @@ func (p *parser) leave(at int, name []byte) error {
 		return mismatch(string(top.name), name)
 	}
 	p.parts[top.index].end, p.parts[top.index].after = at, len(p.parts)
-	p.open = p.open[:len(p.open)-1]
+	p.scope, p.open = p.scope[:top.scope], p.open[:len(p.open)-1]
 	return nil
 }
 
@@ -179,19 +236,18 @@ func (p *parser) add(name []byte) *part {
 }
 
 func (p *parser) addAttribute(element int, a attribute) {
-	value, name := p.Raw[a.start:a.end], local(a.name)
-	switch prefixed := len(name) < len(a.name); {
-	case string(a.name) == "xmlns" || hasPrefix(a.name, "xmlns:"):
+	value := p.Raw[a.start:a.end]
+	if _, ok := declared(a.name); ok {
 		return
-	case prefixed && (string(name) == "schemaLocation" || string(name) == "noNamespaceSchemaLocation"):
-		return
-	case prefixed && string(name) == "nil":
-		value = bytes.TrimSpace(value)
-		p.parts[element].isNil = string(value) == "true" || string(value) == "1"
+	}
+	if isInstance(p.scope, a.name) {
+		if value = bytes.TrimSpace(value); string(local(a.name)) == "nil" {
+			p.parts[element].isNil = string(value) == "true" || string(value) == "1"
+		}
 		return
 	}
 	p.scratch = append(append(p.scratch[:0], '@'), a.name...)
-	added := p.add(p.scratch)
+	added := p.add(p.respell(p.scratch))
 	added.start, added.end, added.isAttribute, added.worded = a.start, a.end, true, true
 	added.plain = !slices.ContainsFunc(value, func(c byte) bool { return c == '&' || c < ' ' })
 	var err error

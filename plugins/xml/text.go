@@ -140,7 +140,12 @@ var (
 	declaration = regexp.MustCompile(`^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"']*)["']`)
 )
 
-func isName(text string) bool { return namePattern.MatchString(text) }
+func isName(text string) bool {
+	if strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf || r == ':' }) {
+		return namePattern.MatchString(text)
+	}
+	return text != "" && endOfName(nested.Bytes(text), 0) == len(text)
+}
 
 // declaredEncoding implements textfile.Input.Declared.
 func declaredEncoding(start []byte) string {

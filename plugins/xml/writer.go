@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	xsiNamespace = ` xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"`
+	xsiNamespace = ` xmlns:xsi="` + xsiURI + `"`
 	xsiNil       = ` xsi:nil="true"/>`
 )
 

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/plugins/internal/spelling"
+	"github.com/millrace/millrace/plugins/internal/textfile"
 )
 
 // Shape is what a value is in its own format. Shapes combine as a set.
@@ -27,8 +27,8 @@ const (
 	Empty
 	Parent
 	Repeated
-	// scientific is a Number that a decimal would spell differently.
-	scientific
+	// vast is a Number that no decimal holds.
+	vast
 )
 
 // Builder makes a batch of the values that a parser hands it, record by record.
@@ -37,6 +37,8 @@ type Builder struct {
 	// Raw is the text of the chunk, and Root stands for a record.
 	Raw  []byte
 	Root *Node
+	// Qualify, unless nil, tells the namespace of a new node.
+	Qualify func(parent *Node, name string) Namespace
 
 	selection  *Selection
 	convention spelling.Convention
@@ -47,6 +49,7 @@ type Builder struct {
 	columns, folded map[string]int
 	parents         map[string]bool
 
+	roots  map[string]*Node
 	batch  record.Batch
 	rows   int
 	visits int
@@ -55,8 +58,8 @@ type Builder struct {
 
 func newBuilder(s *Selection, schema record.Schema) *Builder {
 	b := &Builder{
-		selection: s, convention: s.convention(), schema: schema,
-		columns: make(map[string]int, len(schema)), folded: map[string]int{}, parents: map[string]bool{},
+		selection: s, convention: spelling.Convention{Mark: spelling.LikelyPoint}.With(s.DecimalMark, s.DateOrder), schema: schema,
+		columns: make(map[string]int, len(schema)), folded: map[string]int{}, parents: map[string]bool{}, roots: map[string]*Node{},
 	}
 	b.kinds, _ = s.typed(schema) // Schema has reported any error
 	for i, field := range schema {
@@ -73,17 +76,18 @@ func newBuilder(s *Selection, schema record.Schema) *Builder {
 			}
 		}
 	}
-	b.Root = &Node{paths: [3]string{ownText, ownText, ownText}}
-	b.place(b.Root)
-	b.Root.Wanted = true
 	return b
 }
 
-func (b *Builder) start(raw []byte, records int) {
-	b.Raw, b.batch, b.rows = raw, make(record.Batch, len(b.schema)), 0
-	for i := range b.batch {
-		b.batch[i] = record.NewViewColumn(raw, records)
+// start begins a chunk. What a name means may differ between layouts, so a survey
+// has a tree of nodes for each.
+func (b *Builder) start(l *layout, raw []byte, records int) {
+	if b.Root = b.roots[string(l.encoded)]; b.Root == nil {
+		b.Root = &Node{paths: [3]string{ownText, ownText, ownText}}
+		b.place(b.Root)
+		b.Root.Wanted, b.roots[string(l.encoded)] = true, b.Root
 	}
+	b.Raw, b.batch, b.rows = raw, textfile.NewBatch(raw, len(b.schema), records), 0
 }
 
 // endRecord gives NULL to the columns that had no value, or drops a bad record.
@@ -135,7 +139,9 @@ func (b *Builder) isCanonical(kind record.Kind, shape Shape, text []byte) bool {
 func (b *Builder) Put(n *Node, shape Shape, text []byte) error {
 	if b.survey != nil {
 		if shape == Number && !spelling.Point.IsDecimal(text) {
-			shape = scientific
+			if _, err := record.KindDecimal.Normalize(string(text)); err != nil {
+				shape = vast
+			}
 		} else if b.meansNull(shape, text) {
 			shape = Null
 		}
@@ -143,6 +149,10 @@ func (b *Builder) Put(n *Node, shape Shape, text []byte) error {
 		return nil
 	}
 	if n.column < 0 {
+		if n.doubtful {
+			return fmt.Errorf("%q is in another namespace than the file's first records give that name, so it may or may not be the column's value; "+
+				"name it with its prefix in `columns` or `paths`, and start over with --new", n.Path())
+		}
 		if n.covered || n.Wanted && shape&(Null|Empty|Parent) != 0 {
 			return nil
 		}
@@ -159,37 +169,23 @@ func (b *Builder) Put(n *Node, shape Shape, text []byte) error {
 			"the first records made this a %s column, and this value is of another kind; state its kind in `types`, and start over with --new", n.Kind)}
 	case n.Kind == record.KindText || n.Kind == record.KindJSON:
 		c.Append(value)
-	default:
-		if err := b.appendTyped(c, n.Kind, shape, strings.TrimSpace(value)); err != nil {
-			return &record.ValueError{Column: name, Value: string(text), Err: err}
-		}
-	}
-	return nil
-}
-
-func (b *Builder) meansNull(shape Shape, text []byte) bool {
-	return shape&(String|Empty) != 0 && slices.ContainsFunc(b.selection.NullValues, func(null string) bool { return null == string(text) })
-}
-
-func (b *Builder) appendTyped(c *record.Column, kind record.Kind, shape Shape, value string) error {
-	switch {
-	case value == "":
-		c.AppendNull()
 	case shape == Tree:
-		return errors.New("is nested; give the column the type json, or pick a value from it with `paths`")
-	case shape == Number && (kind == record.KindInt || kind == record.KindDecimal || kind == record.KindFloat):
+		return &record.ValueError{Column: name, Value: string(text), Err: errNested}
+	case shape == Number && (n.Kind == record.KindInt || n.Kind == record.KindDecimal || n.Kind == record.KindFloat):
 		// The format has spelled it, whatever the job says of numbers in text.
-		normal, err := kind.Normalize(value)
+		normal, err := n.Kind.Normalize(value)
 		if err != nil {
-			return err
+			return &record.ValueError{Column: name, Value: string(text), Err: err}
 		}
 		c.Append(normal)
 	default:
-		built, err := b.convention.Append(c.Buffer(), kind, value)
-		if err != nil {
-			return err
-		}
-		c.AppendBuilt(built)
+		return b.convention.AppendValue(c, b.schema[n.column], value)
 	}
 	return nil
+}
+
+var errNested = errors.New("is nested; give the column the type json, or pick a value from it with `paths`")
+
+func (b *Builder) meansNull(shape Shape, text []byte) bool {
+	return shape&(String|Empty) != 0 && slices.ContainsFunc(b.selection.NullValues, func(null string) bool { return null == string(text) })
 }

@@ -1,8 +1,13 @@
 package nested_test
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"encoding/xml"
+	"errors"
+	"io"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -11,6 +16,8 @@ import (
 
 func FuzzJSON(f *testing.F) {
 	f.Add(`{"a":"x\n\u00e9","b":[1,{"c":"]"}]},{"a":-1.5e3},{}`)
+	f.Add(`{"b":{"k":1,"l":[true, null]}}`)
+	f.Add(`{"a":["\u12ab"]}`)
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, elements string) {
 		text := "[" + elements + "]"
@@ -31,33 +38,83 @@ func FuzzJSON(f *testing.F) {
 			if json.Unmarshal(want[row]["a"], &value) == nil && value != nil && show(batches[row], 0) != *value {
 				t.Fatalf("record %d is %q", row, show(batches[row], 0))
 			}
-		}
-	})
-}
-
-// FuzzXML holds the reader to the same values wherever both parsers take the text.
-// They differ on purpose in what they refuse.
-func FuzzXML(f *testing.F) {
-	f.Add(`<r k="v"><a>x&amp;&#233;<![CDATA[<]]><!-- c --></a></r><y/><r><b/></r>`)
-	dir := f.TempDir()
-	f.Fuzz(func(t *testing.T, records string) {
-		text := "<x>" + records + "</x>"
-		var want struct {
-			Records []struct {
-				A *string `xml:"a"`
-			} `xml:"r"`
-		}
-		_, batches, got := read(t, dir, "xml", props{"record": "x/r", "columns": []string{"a"}, "types": props{"a": "text"}}, text)
-		if xml.Unmarshal([]byte(text), &want) != nil || strings.Contains("\n"+got, "\n!") || strings.Contains(records, ":") || strings.Contains(records, "<x") {
-			return
-		}
-		if len(batches) != len(want.Records) {
-			t.Fatalf("want %d records, and it reads as %s", len(want.Records), got)
-		}
-		for row, r := range want.Records {
-			if r.A != nil && show(batches[row], 0) != *r.A {
-				t.Fatalf("record %d is %q, want %q", row, show(batches[row], 0), *r.A)
+			var compact bytes.Buffer
+			if raw := want[row]["a"]; value == nil && len(raw) > 0 && raw[0] != 'n' || len(raw) > 0 && raw[0]|0x20 == '{' {
+				if must(t, json.Compact(&compact, raw)); show(batches[row], 0) != compact.String() {
+					t.Fatalf("record %d is %q", row, show(batches[row], 0))
+				}
 			}
 		}
 	})
 }
+
+// harmless matches what encoding/xml refuses and the reader does not look for: flaws
+// of text outside the records, of names beyond ASCII, and inside comments and instructions.
+var harmless = regexp.MustCompile(`illegal character|invalid UTF-8|character entity|invalid XML name|unescaped \]\]>|"--" not allowed|target name|xml: (unsupported|encoding)`)
+
+// valuesOf returns the <a> of each record as encoding/xml reads it, up to any error.
+func valuesOf(text string) (values []string, _ error) {
+	for d, depth := xml.NewDecoder(strings.NewReader(text)), 0; ; {
+		token, err := d.Token()
+		switch token := token.(type) {
+		case nil:
+			if errors.Is(err, io.EOF) {
+				err = nil
+			}
+			return values, err
+		case xml.EndElement:
+			depth--
+		case xml.StartElement:
+			if depth != 1 || token.Name.Local != "r" {
+				depth++
+				continue
+			}
+			var r struct {
+				Attribute *string `xml:"a,attr"`
+				Element   *string `xml:"a"`
+			}
+			if err := d.DecodeElement(&r, &token); err != nil {
+				return values, err
+			}
+			values = append(values, *cmp.Or(r.Element, r.Attribute, new("∅")))
+		}
+	}
+}
+
+// FuzzXML holds a clean reading to that of encoding/xml. Where that refuses the text,
+// its reason must be harmless, and no record may be missing or different.
+func FuzzXML(f *testing.F) {
+	f.Add(`<r k="v"><a>x&amp;&#233;<![CDATA[<]]><!-- c --></a></r><y/><r><b/></r>`)
+	f.Add(`<r><a>1</a></r><r><a>2</a> </r>`)
+	f.Add(`<?p?><r xmlns:p="u"><p:b/></r>`)
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, records string) {
+		text := "<x>" + records + "</x>"
+		_, batches, transcript := read(t, dir, "xml", props{"record": "x/r", "columns": []string{"a"}, "types": props{"a": "text"}}, text)
+		if strings.Contains("\n"+transcript, "\n!") || strings.Contains(records, "<x") {
+			return
+		}
+		want, refusal := valuesOf(text)
+		if refusal != nil && !harmless.MatchString(refusal.Error()) && !manyColons.MatchString(records) {
+			t.Fatalf("%v, and it reads as %s", refusal, transcript)
+		}
+		// With plain letters for the flaws, encoding/xml may get to the end.
+		mended, err := valuesOf(flaws.ReplaceAllString(text, "z"))
+		if len(batches) < len(want) || refusal == nil && len(batches) != len(want) || err == nil && len(batches) != len(mended) {
+			t.Fatalf("want %q, and it reads as %s", want, transcript)
+		}
+		for row, value := range want {
+			if got := show(batches[row], 0); got != value && !loosely.MatchString(records) {
+				t.Fatalf("record %d is %q, want %q", row, got, value)
+			}
+		}
+	})
+}
+
+var (
+	flaws      = regexp.MustCompile(`[^\t\r\n -~]|&`)
+	manyColons = regexp.MustCompile(`:[^\s<>]*:`)
+	// loosely matches where the two differ on purpose: in which names stand for the
+	// column, and in the white space of an attribute.
+	loosely = regexp.MustCompile(`[<\s](A|[_-]+[aA]|[aA][_-])|:[_-]*[aA]|xmlns\s*=|nil|\sa\s*=\s*("[^"]*|'[^']*)[\t\r\n]`)
+)

@@ -1,6 +1,7 @@
 package nested_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -97,24 +98,34 @@ func show(batch record.Batch, row int) string {
 	return strings.Join(values, "|")
 }
 
-// outbox keeps the one file of a Finisher.
-type outbox struct{ strings.Builder }
+// outbox keeps the files of a Finisher.
+type outbox map[string][]byte
 
-func (*outbox) Name(path string) string                              { return path }
-func (*outbox) Remove(string) bool                                   { return false }
-func (o *outbox) Create(_ string, write func(io.Writer) error) error { return write(o) }
+func (outbox) Name(path string) string { return path }
+func (outbox) Remove(string) bool      { return false }
 
-func write(t tester, name string, properties props, schema record.Schema, batch record.Batch) (string, error) {
+func (o outbox) Create(path string, write func(io.Writer) error) error {
+	var file bytes.Buffer
+	err := write(&file)
+	o[path] = file.Bytes()
+	return err
+}
+
+func writeFiles(t tester, name string, properties props, schema record.Schema, batches ...record.Batch) (outbox, error) {
 	ctx, w := context.Background(), create[artifact.FileWriter](t, "/", writers[name], use(name, properties))
 	traits, err := w.Bind(ctx, artifact.Setup{Schema: schema})
-	if err != nil {
-		return "", err
+	var encoded []byte
+	for i := 0; i < len(batches) && err == nil; i++ {
+		encoded, err = w.Encode(ctx, encoded, batches[i])
 	}
-	encoded, err := w.Encode(ctx, nil, batch)
 	if err != nil || !traits.Spooled {
-		return string(encoded), err
+		return outbox{traits.Path: encoded}, err
 	}
-	var out outbox
-	err = w.(artifact.Finisher).Finish(ctx, func() io.ReadCloser { return io.NopCloser(strings.NewReader(string(encoded))) }, &out)
-	return out.String(), err
+	out := outbox{}
+	return out, w.(artifact.Finisher).Finish(ctx, func() io.ReadCloser { return io.NopCloser(bytes.NewReader(encoded)) }, out)
+}
+
+func write(t tester, name string, properties props, schema record.Schema, batch record.Batch) (string, error) {
+	files, err := writeFiles(t, name, properties, schema, batch)
+	return string(files["/in"]), err
 }

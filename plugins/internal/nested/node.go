@@ -10,10 +10,19 @@ import (
 // ownText names the text that a record's element holds itself.
 const ownText = "#text"
 
+// Namespace says whose a name is.
+type Namespace struct {
+	URI string
+	// Foreign means that the name less its prefix is not this namespace's, and Unsure
+	// that it is not known to be another's either.
+	Foreign, Unsure bool
+}
+
 // Node is a place in a record's tree. Nodes are made as records show them, so a
 // name is looked up once in a chunk.
 type Node struct {
 	Name string
+	Namespace
 	// Kind is that of the node's column, or empty if it has none. Guessed means that
 	// the job has not stated it.
 	Kind    record.Kind
@@ -22,13 +31,20 @@ type Node struct {
 	Wanted bool
 	// Visit is for a parser to note where it last met the node.
 	Visit int
+	// Literal is for a parser to note that a tag may spell the name just so.
+	Literal bool
 
 	// paths holds the node's path as it is written, less prefixes, and less @ too.
 	paths   [3]string
 	column  int
 	accepts Shape
 	// covered means that the node's value is kept or was not asked for.
-	covered  bool
+	covered bool
+	// doubtful means that only an Unsure prefix keeps the node from a column.
+	doubtful bool
+	// seen is what a survey has found here, and plain what of the node's plainest path.
+	seen     Shape
+	plain    *holder
 	parent   *Node
 	children map[string]*Node
 	// first and next are the child and the sibling that came last time.
@@ -51,14 +67,24 @@ func (b *Builder) Child(parent, previous *Node, name []byte) *Node {
 	return *likely
 }
 
+// Expected returns the node that [Builder.Child] tries first, or nil.
+func Expected(parent, previous *Node) *Node {
+	if previous != nil {
+		return previous.next
+	}
+	return parent.first
+}
+
 func (b *Builder) lookUp(parent *Node, name []byte) *Node {
 	if n := parent.children[string(name)]; n != nil {
 		return n
 	}
 	n := &Node{Name: string(name), parent: parent}
 	n.paths = [3]string{n.Name, n.Name, n.Name}
-	if b.selection.Markup {
-		n.paths[1] = Local(n.Name)
+	if b.Qualify != nil {
+		if n.Namespace = b.Qualify(parent, n.Name); !n.Foreign {
+			n.paths[1] = Local(n.Name)
+		}
 		n.paths[2] = strings.TrimPrefix(n.paths[1], "@")
 	}
 	if parent != b.Root {
@@ -67,6 +93,14 @@ func (b *Builder) lookUp(parent *Node, name []byte) *Node {
 		}
 	}
 	b.place(n)
+	if n.Unsure && n.column < 0 && !n.Wanted {
+		local := Local(n.Name)
+		path := strings.TrimSuffix(n.paths[2], strings.TrimPrefix(n.Name, "@")) + strings.TrimPrefix(local, "@")
+		_, folded := b.folded[record.Fold(path)]
+		marked := strings.TrimSuffix(n.paths[1], n.Name) + local
+		_, exact := b.columns[marked]
+		n.doubtful = folded || exact || b.parents[path]
+	}
 	if parent.children == nil {
 		parent.children = map[string]*Node{}
 	}

@@ -17,7 +17,7 @@ func TestReading(t *testing.T) {
 		properties props
 		text, want string
 	}{
-		{"jsonl", nil, `{"a":1.50,"b":1E3,"c":""}` + "\r\n\n" + `{"d":[1, {}],"c":null}`, "a:decimal b:json c:text d:json\n1.50|1E3||∅\n∅|∅|∅|[1,{}]"},
+		{"jsonl", nil, `{"a":1.50,"b":1E3,"c":""}` + "\r\n\n" + `{"d":[1, {}],"c":null}`, "a:decimal b:decimal c:text d:json\n1.50|1000||∅\n∅|∅|∅|[1,{}]"},
 		{"jsonl", nil, "[{\"a\":1},\n{\"a\":2}]", "a:decimal\n1\n2"},
 		{"json", nil, "{\n\"a\":1\n}\n{\n\"a\":2\n}", "a:decimal\n1\n2"},
 		{"json", props{"records": "d.i", "paths": props{"c": "a.b.1"}}, `{"x":[],"d":{"i":[{"a":{"b":[1,"é"]}}],"n":1}}`, "a:json c:text\n{\"b\":[1,\"é\"]}|é"},
@@ -29,7 +29,7 @@ func TestReading(t *testing.T) {
 		{"jsonl", nil, "{\"a\":\"\xff\"}\n{\"a\":\n{\"a\":\"x\"}\n", "set `encoding`\n!field \"a\": not JSON: it ends too soon\nx"},
 		{"jsonl", props{"sample": "1"}, "{\"a\":1}\n{\"b\":1}", "!\"b\" is in none of the first records"},
 		{"jsonl", props{"sample": "1"}, "{\"a\":1}\n{\"a\":\"01\"}", "this value is of another kind"},
-		{"xml", r, `<x xmlns:p="u"><r id="1"><id>2</id><p:a c="&lt;">x<!-- </r> --><![CDATA[&]]></p:a><t>1</t><t k="v"/></r><r><t>3</t><a p:nil="true"/></r></x>`,
+		{"xml", r, `<x xmlns:p="u"><r id="1"><id>2</id><p:a c="&lt;">x<!-- </r> --><![CDATA[&]]></p:a><t>1</t><t k="v"/></r><r><t>3</t><p:a xsi:nil="true"/></r></x>`,
 			"@id:text id:text a:text a.c:text t:json\n1|2|x&|<|[\"1\",{\"@k\":\"v\"}]\n∅|∅|∅|∅|[\"3\"]"},
 		{"xml", r, "<?xml version='1.0' encoding='ISO-8859-1'?><x><r><a>\xe9</a></r></x>", "a:text\né"},
 		{"xml", r, `<!DOCTYPE x [<!ENTITY e "v">]><x><r><a>1</a></r><r><a>&e;</a></r></x>`, "1\n!field \"a\": the entity &e;"},

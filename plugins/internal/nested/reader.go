@@ -19,7 +19,6 @@ import (
 type Reader struct {
 	*textfile.Table
 	input     textfile.Input
-	scope     artifact.Scope
 	syntax    syntax
 	selection Selection
 	latest    atomic.Pointer[layout]
@@ -34,7 +33,7 @@ func NewReader(ctx context.Context, input textfile.Input, format Format, selecti
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{input: input, scope: artifact.ScopeOf(ctx), syntax: syntax{format}, selection: selection}
+	r := &Reader{input: input, syntax: syntax{format}, selection: selection}
 	r.Table = textfile.NewTable(files, r)
 	return r, nil
 }
@@ -52,12 +51,12 @@ func (r *Reader) Verify(_ context.Context, partitions []executioncontext.Context
 }
 
 func (r *Reader) open(format, raw []byte) (textfile.Stamp, *layout, error) {
-	stamp, err := textfile.ParseStamp(format)
-	if len(raw) > record.MaxBatchBytes {
-		err = fmt.Errorf("a chunk of more than %d MiB", record.MaxBatchBytes>>20)
+	stamp, err := textfile.StampOf(format, raw)
+	if err != nil {
+		return stamp, nil, err
 	}
 	l := r.latest.Load()
-	if err == nil && (l == nil || !bytes.Equal(l.encoded, stamp.Layout)) {
+	if l == nil || !bytes.Equal(l.encoded, stamp.Layout) {
 		l, err = r.syntax.layout(stamp.Layout)
 		r.latest.Store(l)
 	}
@@ -90,7 +89,7 @@ func (r *Reader) build(b *Builder, format, raw []byte) (failures []artifact.Fail
 	if err != nil {
 		return nil, err
 	}
-	b.start(raw, min(stamp.Records, len(raw)/2+1))
+	b.start(l, raw, min(stamp.Records, len(raw)/2+1))
 	parse, counted := l.Parser(b), 0
 	suspect := l.converted && bytes.Contains(raw, []byte(string(utf8.RuneError)))
 	for at, index := 0, 0; ; index++ {
@@ -126,18 +125,8 @@ func (r *Reader) Locate(_ context.Context, format, raw []byte, indexes []int) ([
 	if err != nil {
 		return nil, err
 	}
-	stamp.Records = 1
-	origins := make([]artifact.Origin, 0, len(indexes))
-	for index, last := 0, (Item{}); len(origins) < len(indexes); index++ {
-		item, found := l.find(raw, last.End)
-		if !found {
-			return nil, fault.Fatal.Errorf("%s: the chunk has no record %d", stamp.Place(), indexes[len(origins)])
-		}
-		stamp.Line, last = stamp.Line+lines(raw[last.Start:item.Start]), item
-		if index == indexes[len(origins)] {
-			text := bytes.TrimRight(raw[item.Start:item.End], "\r\n")
-			origins = append(origins, artifact.Origin{Place: stamp.Place(), Raw: bytes.Clone(text), Format: stamp.Bytes()})
-		}
-	}
-	return origins, nil
+	return stamp.Locate(l, raw, indexes, func(text []byte) (textfile.Extract, bool) {
+		item, found := l.find(text, 0)
+		return textfile.Extract{Lines: lines(text[:item.Start]), Text: bytes.TrimRight(text[item.Start:item.End], "\r\n"), Layout: stamp.Layout}, found
+	})
 }

@@ -65,44 +65,21 @@ func (s *Selection) pathOf(column string) string {
 
 // typed returns the stated kind of each column, which is empty if there is none.
 func (s *Selection) typed(schema record.Schema) ([]record.Kind, error) {
-	kinds := make([]record.Kind, len(schema))
-	for _, t := range s.Types {
-		i, err := schema.Find(t.Key)
-		switch {
-		case err != nil && len(s.Columns) == 0:
-			return kinds, property.At(fmt.Errorf("%w (if the first records may lack it, name all `columns`)", err), "types", t.Key)
-		case err != nil:
-			return kinds, property.At(err, "types", t.Key)
-		case kinds[i] != "":
-			return kinds, property.At(fmt.Errorf("the column %q has a type already", schema[i].Name), "types", t.Key)
+	return spelling.StatedKinds(schema, s.Types, func(err error) error {
+		if len(s.Columns) == 0 {
+			return fmt.Errorf("%w (if the first records may lack it, name all `columns`)", err)
 		}
-		kinds[i] = t.Value
-	}
-	return kinds, nil
-}
-
-// convention says how numbers and dates are spelled in text.
-func (s *Selection) convention() spelling.Convention {
-	c := spelling.Convention{Mark: spelling.LikelyPoint, Order: spelling.Order(s.DateOrder), Stated: s.DateOrder != ""}
-	switch s.DecimalMark {
-	case "point":
-		c.Mark = spelling.Point
-	case "comma":
-		c.Mark = spelling.Comma
-	}
-	return c
+		return err
+	})
 }
 
 // Local returns an XML name less its prefix, and an attribute's with its @.
 func Local(name string) string {
-	_, local, prefixed := strings.Cut(name, ":")
-	switch {
-	case !prefixed:
-		return name
-	case name[0] == '@':
-		return "@" + local
+	colon := strings.LastIndexByte(name, ':')
+	if colon >= 0 && name[0] == '@' {
+		return "@" + name[colon+1:]
 	}
-	return local
+	return name[colon+1:]
 }
 
 // Pick returns the names that a writer writes, and the index of each in schema:

@@ -1,16 +1,12 @@
 package nested
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"slices"
 
-	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/record"
-	"github.com/millrace/millrace/plugins/internal/textfile"
 )
 
 // MaxColumns bounds the columns that are taken from the data.
@@ -19,11 +15,8 @@ const MaxColumns = 4096
 // survey is what the good records of a sample hold.
 type survey struct {
 	// nodes is in the order of their first appearance.
-	nodes  []*Node
-	shapes map[*Node]Shape
-	// clashes holds the plain paths that stand for two nodes in one record.
-	clashes map[string]bool
-	holders map[string]holder
+	nodes   []*Node
+	holders map[string]*holder
 	records int
 	pending []sighting
 }
@@ -37,6 +30,9 @@ type sighting struct {
 type holder struct {
 	node   *Node
 	record int
+	// clash means that the path stands for two things: nodes of one record, or
+	// of two namespaces.
+	clash bool
 }
 
 func (s *survey) note(n *Node, shape Shape) { s.pending = append(s.pending, sighting{n, shape}) }
@@ -48,22 +44,24 @@ func (s *survey) endRecord(good bool) {
 	}
 	s.records++
 	for _, seen := range pending {
-		n, plain := seen.node, seen.node.paths[2]
-		if known := s.shapes[n]; known&seen.shape == 0 {
-			if s.shapes[n] = known | seen.shape; known == 0 {
-				s.nodes = append(s.nodes, n)
+		n := seen.node
+		if n.seen == 0 {
+			if s.nodes, n.plain = append(s.nodes, n), s.holders[n.paths[2]]; n.plain == nil {
+				n.plain = &holder{node: n}
+				s.holders[n.paths[2]] = n.plain
 			}
 		}
-		if last := s.holders[plain]; last.record == s.records && last.node != n {
-			s.clashes[plain] = true
+		last := n.plain
+		if last.node != n && (last.record == s.records || last.node.URI != n.URI && last.node.Path() != n.Path()) {
+			last.clash = true
 		}
-		s.holders[plain] = holder{n, s.records}
+		n.seen, last.node, last.record = n.seen|seen.shape, n, s.records
 	}
 }
 
 // nameOf returns the plainest path that tells the node from the others.
 func (s *survey) nameOf(n *Node) string {
-	if s.clashes[n.paths[2]] {
+	if n.plain != nil && n.plain.clash {
 		return n.paths[0]
 	}
 	return n.paths[2]
@@ -78,19 +76,17 @@ func (r *Reader) Schema(ctx context.Context) (record.Schema, error) {
 		stated = append(stated, record.Field{Name: name})
 	}
 	b := newBuilder(s, stated)
-	b.survey = &survey{shapes: map[*Node]Shape{}, clashes: map[string]bool{}, holders: map[string]holder{}}
+	b.survey = &survey{holders: map[string]*holder{}}
 	if err := r.sample(ctx, b); err != nil {
 		return nil, err
 	}
-	for n, shape := range b.survey.shapes {
-		if n.column >= 0 {
-			stated[n.column].Kind = join(stated[n.column].Kind, shape)
-		}
+	if err := r.settle(ctx, b); err != nil {
+		return nil, err
 	}
-	schema := stated
-	if len(s.Columns) == 0 {
-		schema = append(b.found(), stated...)
+	if err := b.checkSources(); err != nil {
+		return nil, err
 	}
+	schema := b.surveyed()
 	switch {
 	case len(schema) > MaxColumns:
 		return nil, fault.Fatal.Errorf("%s: the records have more than %d different names; choose some with `columns`", r.input.Paths[0], MaxColumns)
@@ -101,65 +97,47 @@ func (r *Reader) Schema(ctx context.Context) (record.Schema, error) {
 	}
 	kinds, err := s.typed(schema)
 	for i := range schema {
-		if kinds[i] != "" {
-			schema[i].Kind = kinds[i]
-		} else if schema[i].Kind == "" {
-			schema[i].Kind = record.KindText
-		}
+		schema[i].Kind = cmp.Or(kinds[i], schema[i].Kind, record.KindText)
 	}
 	return schema, err
 }
 
-// sample surveys the first records of the input.
-func (r *Reader) sample(ctx context.Context, b *Builder) error {
-	files, err := textfile.NewReader(artifact.WithScope(ctx, r.scope), r.input, r.syntax)
-	if err != nil {
-		return err
-	}
-	defer files.Close()
-	if err := files.Open(ctx, artifact.Start{}); err != nil {
-		return err
-	}
-	var bare error // why the columns are unknown, if they stay so
-	for left := int64(r.selection.Sample); left > 0 && len(b.survey.nodes) <= 16*MaxColumns; {
-		cut, err := files.Next(ctx, artifact.Limit{Bytes: int(min(left, 1<<20))})
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-		failures, err := r.build(b, cut.Format, cut.Raw)
-		if err != nil {
-			return err
-		}
-		if left -= int64(len(cut.Raw)); bare == nil {
-			bare = r.explainFirst(ctx, cut, failures)
+// surveyed returns the columns so far. One that has had no value has no kind.
+func (b *Builder) surveyed() record.Schema {
+	stated := slices.Clone(b.schema)
+	for _, n := range b.survey.nodes {
+		if n.column >= 0 {
+			stated[n.column].Kind = join(stated[n.column].Kind, n.seen)
 		}
 	}
-	if len(r.selection.Columns) == 0 && len(b.survey.nodes) == 0 {
-		return bare
+	if len(b.selection.Columns) > 0 {
+		return stated
 	}
-	return nil
+	return append(b.found(), stated...)
 }
 
-func (r *Reader) explainFirst(ctx context.Context, cut artifact.Cut, failures []artifact.Failure) error {
-	index, why := 0, "the records hold no values; name the `columns`"
-	if len(failures) > 0 {
-		index, why = failures[0].Index, failures[0].Error.Message
+// checkSources refuses a stated column that files fill from different namespaces.
+func (b *Builder) checkSources() error {
+	sources := make([]*Node, len(b.schema))
+	for _, n := range b.survey.nodes {
+		if n.column < 0 {
+			continue
+		}
+		if other := sources[n.column]; other != nil && other.URI != n.URI && other.Path() != n.Path() && other.paths[1] == n.paths[1] {
+			return fault.Fatal.Errorf("column %q: the files have %q and %q, which are in different namespaces; give each a column, with its prefix",
+				b.schema[n.column].Name, other.Path(), n.Path())
+		}
+		sources[n.column] = n
 	}
-	origins, err := r.Locate(ctx, cut.Format, cut.Raw, []int{index})
-	if err != nil {
-		return err
-	}
-	return fault.Fatal.Wrap(fmt.Errorf("%s: %s", origins[0].Place, why))
+	return nil
 }
 
 // found returns the columns that the survey shows, less those that are stated.
 func (b *Builder) found() record.Schema {
 	s, markup := b.survey, b.selection.Markup
 	shapes := map[string]Shape{}
-	for n, shape := range s.shapes {
-		shapes[s.nameOf(n)] |= shape
+	for _, n := range s.nodes {
+		shapes[s.nameOf(n)] |= n.seen
 	}
 	for _, t := range b.selection.Types {
 		if t.Value == record.KindJSON && shapes[t.Key] != 0 {
@@ -173,7 +151,7 @@ func (b *Builder) found() record.Schema {
 	}
 	for _, n := range s.nodes {
 		name, inside := s.nameOf(n), false
-		for above := n.parent; above != nil && above != b.Root; above = above.parent {
+		for above := n.parent; above != nil && above.parent != nil; above = above.parent {
 			inside = inside || !markup || shapes[s.nameOf(above)]&(Repeated|Tree) != 0
 		}
 		if shape := shapes[name]; !inside && !taken[name] && n.column < 0 && shape&^(Null|Empty) != Parent {

@@ -1,7 +1,6 @@
 package nested_test
 
 import (
-	stdjson "encoding/json"
 	"reflect"
 	"strings"
 	"testing"
@@ -17,6 +16,14 @@ type order struct {
 	Note *string
 	Code *string
 	Tags []string
+	Due  bool
+	Rate float64
+	Line line
+}
+
+type line struct {
+	Item  string
+	Count int32
 }
 
 func TestStructsRoundTrip(t *testing.T) {
@@ -27,12 +34,14 @@ func TestStructsRoundTrip(t *testing.T) {
 		name := rapid.SampledFrom([]string{"json", "jsonl", "xml"}).Draw(t, "format")
 		batch, want := record.NewBatch(layout.Schema(), 0), []order(nil)
 		for range rapid.IntRange(0, 4).Draw(t, "records") {
-			want = append(want, order{rapid.Int64().Draw(t, "id"), rapid.Ptr(text, true).Draw(t, "note"), rapid.Ptr(text, true).Draw(t, "code"), rapid.SliceOfN(text, 1, 3).Draw(t, "tags")})
+			want = append(want, order{rapid.Int64().Draw(t, "id"), rapid.Ptr(text, true).Draw(t, "note"), rapid.Ptr(text, true).Draw(t, "code"), rapid.SliceOfN(text, 1, 3).Draw(t, "tags"),
+				rapid.Bool().Draw(t, "due"), rapid.Float64Range(-1e30, 1e30).Draw(t, "rate"), line{text.Draw(t, "item"), rapid.Int32().Draw(t, "count")}})
 			must(t, layout.Append(batch, &want[len(want)-1]))
 		}
 		to, from := props{}, props{"columns": layout.Schema().Names()}
 		if name == "xml" {
 			to["attributes"], from["record"], from["lists"] = []string{"code"}, "record", []string{"tags"}
+			from["types"] = props{"line": "json"}
 		}
 		file, err := write(t, name, to, layout.Schema(), batch)
 		must(t, err)
@@ -40,14 +49,12 @@ func TestStructsRoundTrip(t *testing.T) {
 		if strings.Contains(transcript, "!") || len(batches) != len(want) {
 			t.Fatalf("%s reads as %s", file, transcript)
 		}
+		scanner, err := layout.Scanner(schema)
+		must(t, err)
 		for row := range want {
-			if got := show(batches[row][:3], 0); len(schema) != 4 || got != show(batch[:3], row) {
-				t.Fatalf("%s: record %d is %q", file, row, got)
-			}
-			tags, _ := batches[row][3].At(0)
-			var list []string
-			if must(t, stdjson.Unmarshal([]byte(tags), &list)); !reflect.DeepEqual(list, want[row].Tags) {
-				t.Fatalf("%s: the tags of record %d are %s", file, row, tags)
+			var got order
+			if must(t, scanner.Scan(batches[row], 0, &got)); !reflect.DeepEqual(got, want[row]) {
+				t.Fatalf("%s: record %d is %+v", file, row, got)
 			}
 		}
 	})
