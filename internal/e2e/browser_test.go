@@ -23,9 +23,8 @@ import (
 // browser is a tab of a headless Chromium. Its test fails if a page logs
 // anything, throws, breaks the content security policy or calls another origin.
 type browser struct {
-	t      *testing.T
-	ctx    context.Context
-	origin string
+	t   *testing.T
+	ctx context.Context
 }
 
 // openBrowser accepts the failed requests whose message and URL match refusals.
@@ -40,7 +39,7 @@ func openBrowser(t *testing.T, origin, refusals string) *browser {
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
 	ctx, closeTab := chromedp.NewContext(ctx)
-	b := &browser{t: t, ctx: ctx, origin: origin}
+	b := &browser{t: t, ctx: ctx}
 
 	var faults output
 	accepted := regexp.MustCompile(refusals)

@@ -3,15 +3,11 @@
 package e2e
 
 import (
-	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-
-	"github.com/millrace/millrace/internal/testserver"
 )
 
 const (
@@ -27,32 +23,16 @@ const (
 type console struct {
 	*world
 	*browser
-	controller *process
+	controller controller
 }
 
 // openConsole serves the world's job.yaml. See [openBrowser] for refusals.
 func openConsole(w *world, refusals string) *console {
 	w.t.Helper()
-	port, err := testserver.FreePort()
-	w.check(err)
-	address := fmt.Sprint("127.0.0.1:", port)
 	w.usePlugins()
-	w.env = append(w.env, "MILLRACE_TOKEN="+consoleToken, "MILLRACE_READ_TOKEN="+consoleReadToken, "MILLRACE_LISTEN="+address)
-	c := &console{world: w}
-	c.startController("http://" + address)
-	c.browser = openBrowser(w.t, "http://"+address, refusals)
-	return c
-}
-
-func (c *console) startController(origin string) {
-	c.controller = c.command("serve", "--jobs", ".")
-	eventually(c.world.t, "the controller", func() bool {
-		if c.controller.hasEnded() {
-			c.world.t.Fatal("the controller has ended")
-		}
-		response, err := http.Get(origin + "/healthz")
-		return err == nil && response.Body.Close() == nil
-	})
+	w.env = append(w.env, "MILLRACE_TOKEN="+consoleToken, "MILLRACE_READ_TOKEN="+consoleReadToken)
+	served := w.serve()
+	return &console{world: w, controller: served, browser: openBrowser(w.t, "http://"+served.addr, refusals)}
 }
 
 func (c *console) signIn(token string) {
@@ -237,7 +217,7 @@ func TestTheConsoleWorksByKeyboardAndLeavesItsUserAlone(t *testing.T) {
 	c.keys("shut")
 	c.controller.kill()
 	c.see("#connection", "Connection lost")
-	c.startController(c.origin)
+	w.serve("--listen", c.controller.addr)
 	c.until(`text("#connection") === "" && document.activeElement.value === "shut"`)
 	c.keys(kb.Enter)
 	c.awaitFocus("ledger #2")
