@@ -23,7 +23,7 @@ func (e *epoch) commitInOrder(ctx context.Context, flights <-chan *flight, lande
 		case f.atEnd:
 			err = e.finish(ctx, f)
 		case err == nil:
-			err = e.land(ctx, f)
+			err = e.land(f.ctx, f)
 		}
 		if f.open && err != nil && !errors.Is(err, context.Canceled) {
 			e.rollbacks++

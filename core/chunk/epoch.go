@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/recap"
+	"github.com/millrace/millrace/internal/telemetry"
 )
 
 const (
@@ -45,6 +46,10 @@ type flight struct {
 	deaths    int // of slaves that were working on it
 	lastDeath string
 	sheet     recap.Sheet // of the listeners that are told of its beginning
+
+	// ctx is that of its work, and finished ends its span. Both are set once it has records.
+	ctx      context.Context
+	finished func(error)
 
 	ready    chan struct{} // closed once prepared or err is set
 	prepared Prepared
@@ -128,10 +133,11 @@ func (e *epoch) provide(ctx, reading context.Context, flights chan<- *flight, la
 		f.chunk.Ahead = window > 1 && !e.inTurn
 		f.bytes = len(f.chunk.Cut.Raw) + f.chunk.Cut.Batch.Size()
 		count, bytes = count+1, bytes+f.bytes
+		f.ctx, f.finished = telemetry.Begin(ctx, telemetry.Work{Kind: telemetry.Chunk, Number: f.chunk.First + 1})
 		flights <- f
 		go func() {
 			defer close(f.ready)
-			f.prepared, f.err = e.prepare(ctx, f)
+			f.prepared, f.err = e.prepare(f.ctx, f)
 		}()
 	}
 }
@@ -159,6 +165,9 @@ func (e *epoch) end(ctx context.Context, f *flight, err error) error {
 	}
 	if f.prepared != nil {
 		f.prepared.Release()
+	}
+	if f.finished != nil {
+		f.finished(err)
 	}
 	return err
 }

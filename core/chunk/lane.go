@@ -10,6 +10,7 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/recap"
+	"github.com/millrace/millrace/internal/telemetry"
 )
 
 const (
@@ -68,6 +69,7 @@ func (l *Lane) Run(ctx context.Context) Result {
 	if l.isPartition() {
 		ctx = l.ownContexts(ctx)
 	}
+	ctx, end := telemetry.Begin(ctx, telemetry.Work{Kind: telemetry.Lane, Name: l.Partition.Name})
 	var aside recap.Sheet
 	err := l.work(aside.Attach(ctx))
 	if err != nil && ctx.Err() != nil && (fault.Interrupted.Has(err) || errors.Is(err, ErrStopped)) {
@@ -80,6 +82,7 @@ func (l *Lane) Run(ctx context.Context) Result {
 			err = fmt.Errorf("make sure that nothing more is written: %w", fenceErr)
 		}
 	}
+	end(err)
 	if l.at.remember(ctx); len(aside.Notes()) > 0 || !l.at.Done {
 		l.at.Aside = recap.Of(aside.Notes())
 	}

@@ -72,6 +72,8 @@ type Frame struct {
 	Step    []byte `msgpack:"step,omitempty"`
 	// Alone asks the slave to run nothing else meanwhile.
 	Alone bool `msgpack:"alone,omitempty"`
+	// Trace is the telemetry.Parent of the work.
+	Trace string `msgpack:"trace,omitempty"`
 
 	// Seq numbers what one end says from 1. A slave's last word has Last set.
 	Seq     int             `msgpack:"seq,omitempty"`

@@ -14,6 +14,8 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/core/job"
+	"github.com/millrace/millrace/internal/telemetry"
 	"github.com/millrace/millrace/internal/wire"
 )
 
@@ -83,7 +85,11 @@ func (m *Master) createStream(ctx context.Context) error {
 	patience, cancel := context.WithTimeout(ctx, outage)
 	defer cancel()
 	tick := Frame{Header: m.headerOf(KindTick), Reset: true} // with Seq 0 it counts for nothing
-	if insist(patience, m.notices.waitingForRedis, func() error { return m.bus.Tick(patience, tick) }) == nil {
+	failed := func(err error) {
+		job.WaitingFor(ctx, "Redis")
+		m.notices.waitingForRedis(err)
+	}
+	if insist(patience, failed, func() error { return m.bus.Tick(patience, tick) }) == nil {
 		return nil
 	}
 	return cmp.Or(context.Cause(ctx), m.giveUp(outage))
@@ -131,6 +137,7 @@ func (m *Master) Offer(ctx context.Context, offers ...Offer) ([]*Call, error) {
 			return nil, err
 		}
 		frames[i].Header, frames[i].Service, frames[i].Step, frames[i].Alone = m.headerOf(KindOffer), m.service, m.step, offer.Alone
+		frames[i].Trace = telemetry.Parent(ctx)
 	}
 	ctx, cancel := within(ctx, m.life)
 	defer cancel()
@@ -227,11 +234,13 @@ func (m *Master) tick() {
 		alone, silence := len(m.dispatcher.slaves) == 0, time.Since(m.echoed)
 		m.mu.Unlock()
 		if len(ids) > 0 && alone && silence < 2*tickInterval {
+			job.WaitingFor(m.life, "slaves")
 			m.notices.say("waiting for a slave; start one with `slave --redis URL`, or run with --slaves N")
 		}
 
 		err := m.sendTick(Frame{Header: m.headerOf(KindTick), Seq: seq}, ids, entries)
 		if err != nil && m.life.Err() == nil {
+			job.WaitingFor(m.life, "Redis")
 			m.notices.waitingForRedis(err)
 		}
 		// Several tries are needed, since it may be this process that stood still.

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/fault"
+	"github.com/millrace/millrace/internal/telemetry"
 	"github.com/millrace/millrace/internal/wire"
 )
 
@@ -52,7 +53,7 @@ func (s *Slave) hold(offer Frame) (*session, *Task) {
 	if n.tasks[offer.Task] != nil {
 		return n, nil
 	}
-	id, task := offer.Task, &Task{Draining: s.draining}
+	id, task := offer.Task, &Task{Draining: s.draining, trace: offer.Trace}
 	task.Conversation = newConversation(s.life, func(ctx context.Context, frame Frame) error { return n.reply(ctx, id, task, frame) })
 	task.deliver(Frame{Body: offer.Body, Data: offer.Data})
 	n.tasks[id] = task
@@ -153,7 +154,9 @@ func (n *session) work(task *Task) (last Frame, err error) {
 	if err != nil {
 		return last, fault.Fatal.Wrap(err)
 	}
-	ctx := worker.step.Attach(task.alive)
+	ctx := telemetry.Follow(worker.step.Attach(task.alive), task.trace)
+	ctx, end := telemetry.Begin(ctx, telemetry.Work{Kind: telemetry.Task, Job: worker.step.JobState.Name, Step: worker.step.State.Name, Name: n.slave.Name})
+	defer func() { end(err) }()
 	message, err := worker.Serve(artifact.WithLogger(ctx, artifact.Logger(ctx).With("step", worker.step.Title)), task)
 	if err != nil {
 		return last, err

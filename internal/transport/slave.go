@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -36,6 +37,8 @@ type Task struct {
 	// AfterSent, if the worker sets it, is called once the last message's data is no longer needed.
 	AfterSent func()
 
+	trace string
+
 	// These are guarded by the slave's lock.
 	accepted       bool
 	sent, received int
@@ -59,6 +62,7 @@ type Slave struct {
 
 	notices  *notices
 	free     *semaphore.Weighted
+	busy     atomic.Int64
 	life     context.Context
 	draining context.Context
 	tasks    sync.WaitGroup
@@ -98,6 +102,9 @@ func (s *Slave) Run(ctx, draining context.Context) {
 	_ = s.Bus.Leave(leaving, s.Name) // what is left expires
 }
 
+// Busy returns the number of tasks at work.
+func (s *Slave) Busy() int { return int(s.busy.Load()) }
+
 // start answers an offer, and reports whether a task now has the slot.
 func (s *Slave) start(entry Entry) bool {
 	answer := Frame{Header: entry.Header, Slots: s.Slots}
@@ -128,7 +135,11 @@ func (s *Slave) start(entry Entry) bool {
 	if entry.Alone && s.free.Acquire(task.alive, int64(s.Slots)-1) == nil {
 		slots = int64(s.Slots)
 	}
-	task.Idle = sync.OnceFunc(func() { s.free.Release(slots) })
+	s.busy.Add(1)
+	task.Idle = sync.OnceFunc(func() {
+		s.busy.Add(-1)
+		s.free.Release(slots)
+	})
 	s.tasks.Go(func() { session.serve(entry.Task, task) })
 	return true
 }

@@ -3,6 +3,7 @@
 //	millrace:{QUEUE}:work           stream of offers, read by the group "slaves"
 //	millrace:{QUEUE}:reply:SESSION  stream from slaves to one step's master
 //	millrace:{QUEUE}:inbox:SLAVE    list from masters to one slave
+//	millrace:{QUEUE}:slaves         hash of the slaves' cards
 //
 // Every key expires unless it is in use, and every entry is deleted once read.
 package redisbus
