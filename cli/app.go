@@ -58,6 +58,7 @@ type program struct {
 	App
 	stdout  io.Writer
 	console *console.Console
+	monitor monitor
 
 	logLevel, logFormat string
 	json                bool
@@ -102,11 +103,16 @@ func (p *program) execute(ctx context.Context, root *cobra.Command) int {
 			return err
 		}
 		log, err := p.logger()
-		cmd.SetContext(artifact.WithLogger(ctx, log))
+		if err != nil {
+			return err
+		}
+		observed, err := p.monitor.start(artifact.WithLogger(ctx, log), cmd)
+		cmd.SetContext(observed)
 		begun = err == nil
 		return err
 	}
 	cmd, err := root.ExecuteContextC(ctx)
+	p.monitor.close(cmd.Context())
 	if code, said := errors.AsType[exit](err); said || err == nil {
 		return int(code)
 	}
@@ -182,6 +188,6 @@ After 1 and 3, the same command continues the job.`,
 	root.AddCommand(p.artifactsCommands()...)
 	root.AddCommand(p.signalCommands()...)
 	root.AddCommand(p.withDryRun(p.runCommand()), p.validateCommand(), p.listCommand(), p.statusCommand(), p.restartCommand(), p.abandonCommand(),
-		p.rejectsCommand(), p.rerunCommand(), p.purgeCommand(), p.planCommand(), p.auditCommand(), p.serveCommand(), p.slaveCommand())
+		p.rejectsCommand(), p.rerunCommand(), p.purgeCommand(), p.planCommand(), p.auditCommand(), p.serveCommand(), p.slaveCommand(), p.slavesCommand())
 	return root
 }

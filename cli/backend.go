@@ -38,7 +38,7 @@ type runFlags struct {
 }
 
 // localFlags are those that a controller has been given for itself.
-var localFlags = []string{"repo", "jobs", "redis", "queue", "slaves", "concurrency", "allow-commands", "plugins", "plugin-env", "plugin-timeout"}
+var localFlags = []string{"repo", "jobs", "redis", "queue", "slaves", "concurrency", "allow-commands", "plugins", "plugin-env", "plugin-timeout", "metrics", "traces"}
 
 func (f *runFlags) addRepo(cmd *cobra.Command, p *program) {
 	cmd.Flags().StringVar(&f.repo, "repo", ".millrace/repo.db", "the job repository: a SQLite `file` or a postgres:// URL")
@@ -50,7 +50,10 @@ func (f *runFlags) addJobs(cmd *cobra.Command) {
 }
 
 // addWorkers adds the flags of a command that runs jobs.
-func (f *runFlags) addWorkers(cmd *cobra.Command) {
+func (f *runFlags) addWorkers(cmd *cobra.Command, p *program) {
+	if p.monitor.addTraces(cmd); cmd.Name() != "serve" {
+		p.monitor.addMetrics(cmd)
+	}
 	f.plugins.add(cmd)
 	f.slaves.add(cmd)
 }

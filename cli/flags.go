@@ -52,10 +52,15 @@ type queueFlags struct {
 	concurrency  int
 }
 
-func (f *queueFlags) add(cmd *cobra.Command) {
+func (f *queueFlags) addQueue(cmd *cobra.Command) {
+	f.concurrency = runtime.GOMAXPROCS(0)
 	cmd.Flags().StringVar(&f.redis, "redis", "", "the `URL` of Redis: redis:// or rediss://")
 	cmd.Flags().StringVar(&f.queue, "queue", "default", "the `name` of the queue that masters and slaves share")
-	cmd.Flags().IntVar(&f.concurrency, "concurrency", runtime.GOMAXPROCS(0), "the `number` of chunks or partitions that a slave works on at once")
+}
+
+func (f *queueFlags) add(cmd *cobra.Command) {
+	f.addQueue(cmd)
+	cmd.Flags().IntVar(&f.concurrency, "concurrency", f.concurrency, "the `number` of chunks or partitions that a slave works on at once")
 }
 
 func (f *queueFlags) check() error {

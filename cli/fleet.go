@@ -156,7 +156,7 @@ func (f *slaveFleet) runSlave(ctx context.Context) error {
 		"--queue", f.queue, "--concurrency", strconv.Itoa(f.concurrency),
 		"--plugins", f.plugins.dir, "--plugin-env", strings.Join(f.plugins.env, ","), "--plugin-timeout", f.plugins.timeout.String(),
 		"--log-level", level, "--log-format", f.program.logFormat)
-	cmd.Env = append(os.Environ(), variableOf("redis")+"="+f.redis)
+	cmd.Env = append(os.Environ(), variableOf("redis")+"="+f.redis, variableOf("metrics")+"=", variableOf("traces")+"="+f.program.monitor.collector)
 	cmd.Stderr, cmd.SysProcAttr, cmd.WaitDelay = f.program.console, ownProcessGroup(), slaveExitTime
 	tether, err := cmd.StdinPipe()
 	if err != nil {

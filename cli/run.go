@@ -17,7 +17,7 @@ import (
 // launching is [program.operate] for a command that runs a job.
 func (p *program) launching(cmd *cobra.Command, do operation) *cobra.Command {
 	var f runFlags
-	f.addWorkers(cmd)
+	f.addWorkers(cmd, p)
 	f.addPatience(cmd)
 	return p.operate(cmd, &f, do)
 }

@@ -52,7 +52,7 @@ checkpoints, for the next controller on the repository to go on with.`,
 	}
 	f.addRepo(cmd, p)
 	f.addJobs(cmd)
-	f.addWorkers(cmd)
+	f.addWorkers(cmd, p)
 	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8420", "the `address` to listen on")
 	cmd.Flags().StringVar(&f.certificate, "tls-cert", "", "the PEM `file` of the certificate and its chain")
 	cmd.Flags().StringVar(&f.key, "tls-key", "", "the PEM `file` of the certificate's key")
@@ -109,6 +109,7 @@ func (p *program) serve(ctx context.Context, f *serveFlags) error {
 		madeToken = rand.Text()
 	}
 	config.Token, config.Version, config.Console = cmp.Or(config.Token, madeToken), version(), webconsole.Handler()
+	config.Metrics, config.Slaves = p.monitor.metrics, &f.slaves
 
 	return p.withConfig(ctx, &f.runFlags, func(local service.Config) (err error) {
 		host, _ := os.Hostname() // only for people

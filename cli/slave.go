@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,6 +42,8 @@ ends the slave at once. Every flag has a variable: MILLRACE_REDIS for --redis, a
 	}
 	queue.add(cmd)
 	plugins.add(cmd)
+	p.monitor.addMetrics(cmd)
+	p.monitor.addTraces(cmd)
 	cmd.Flags().BoolVar(&commands, "allow-commands", false, "let jobs run any program here, with the batchlet command")
 	cmd.Flags().BoolVar(&attached, attachedFlag, false, "")
 	cmd.Flags().Lookup(attachedFlag).Hidden = true
@@ -51,6 +54,7 @@ func (p *program) slave(draining context.Context, queue *queueFlags, plugins *pl
 	if queue.redis == "" {
 		return mistakef("name the Redis that the masters use: --redis redis://host:6379")
 	}
+	p.monitor.unready.Store(true)
 	bus, err := queue.open()
 	if err != nil {
 		return err
@@ -80,7 +84,8 @@ func (p *program) slave(draining context.Context, queue *queueFlags, plugins *pl
 	}
 	defer endPlugins()
 	// Plugins start before work is taken, so that none waits for them.
-	if _, err := registry.All(ctx); err != nil {
+	all, err := registry.All(ctx)
+	if err != nil {
 		log.Warn("a plugin is of no use", "cause", err)
 	}
 	if err := bus.Check(ctx); err != nil && !redisbus.Passing(err) && ctx.Err() == nil {
@@ -88,11 +93,38 @@ func (p *program) slave(draining context.Context, queue *queueFlags, plugins *pl
 	}
 	log.Info("ready", "name", name, "queue", queue.queue, "concurrency", queue.concurrency)
 	defer context.AfterFunc(draining, func() { log.Info("finishing the work in hand; a second signal ends this slave at once") })()
-	(&transport.Slave{
+	slave := &transport.Slave{
 		Bus: bus, Name: name, Slots: queue.concurrency, Factory: jobspec.Factory{Registry: registry},
 		Services: []transport.Service{remotechunk.Service(), handler.Service()},
-	}).Run(ctx, draining)
+	}
+	var served []string
+	for _, a := range all[len(registry.Compiled):] {
+		served = append(served, string(a.Role)+" "+a.Name)
+	}
+	defer p.showSlave(ctx, draining, slave, bus, served)()
+	slave.Run(ctx, draining)
 	return nil
+}
+
+// showSlave puts a slave in its metrics, and on the roster until leave is called.
+func (p *program) showSlave(ctx, draining context.Context, slave *transport.Slave, bus *redisbus.Bus, served []string) (leave func()) {
+	if metrics := p.monitor.metrics; metrics != nil {
+		metrics.Gauge("millrace_slave_slots", "The tasks that this slave can work on at once.", func() int { return slave.Slots })
+		metrics.Gauge("millrace_slave_busy", "The tasks that it works on now.", slave.Busy)
+	}
+	card := redisbus.Card{Name: slave.Name, Version: version(), Concurrency: slave.Slots, Plugins: served, Started: time.Now()}
+	ctx, cancel := context.WithCancel(ctx)
+	var enlisted sync.WaitGroup
+	enlisted.Go(func() {
+		bus.Enlist(ctx, func() redisbus.Card {
+			card.Busy, card.Draining = slave.Busy(), draining.Err() != nil
+			return card
+		}, p.monitor.setReady)
+	})
+	return func() {
+		cancel()
+		enlisted.Wait()
+	}
 }
 
 func (f *queueFlags) open() (*redisbus.Bus, error) {

@@ -100,7 +100,7 @@ type ending struct {
 
 // dispatch sends as many lots as there is room for.
 func (r *run) dispatch(ctx context.Context) {
-	for ctx.Err() == nil {
+	for ctx.Err() == nil && !r.ledger.Suspending() {
 		lot := r.nextLot()
 		if len(lot) == 0 {
 			return
@@ -241,6 +241,8 @@ func (r *run) result(ctx context.Context) error {
 	switch {
 	case ctx.Err() != nil && !errors.Is(context.Cause(ctx), chunk.ErrStopped):
 		return context.Cause(ctx)
+	case r.ledger.Suspending() && len(r.queue) > 0 && (r.queue[0].partition.Index < r.firstFailed || r.Continue && r.firstFailed >= 0):
+		return chunk.ErrStopped // those that are yet to run do so after the resume
 	case len(r.queue) > 0 && r.queue[0].partition.Index < r.firstFailed:
 		return context.Cause(ctx) // a stop has left open which failure, if any, is the first
 	case r.failures > 1:

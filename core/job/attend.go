@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/core/recap"
+	"github.com/millrace/millrace/internal/telemetry"
 )
 
 const (
@@ -54,10 +55,12 @@ func (s *series) add(sample Sample) (taken bool) {
 // attendant keeps the record of a running step up to date.
 type attendant struct {
 	ledger *Ledger
-	// own is what the master's own hooks have raised.
-	own    recap.Sheet
-	series series // under the ledger's lock
-	wait   atomic.Pointer[wait]
+	// own is what the master's own hooks have raised. They do not run in a rerun,
+	// which keeps the earlier instead.
+	earlier recap.Recap
+	own     recap.Sheet
+	series  series // under the ledger's lock
+	wait    atomic.Pointer[wait]
 }
 
 type wait struct {
@@ -77,7 +80,12 @@ func WaitingFor(ctx context.Context, what string) {
 }
 
 // attend runs a step within its timeout, while its progress is shown and stored.
-func (w *walk) attend(ctx context.Context, item Item, ledger *Ledger) error {
+func (w *walk) attend(ctx context.Context, item Item, ledger *Ledger) (err error) {
+	ctx, end := telemetry.Begin(ctx, telemetry.Work{Kind: telemetry.Step, Step: item.Name, Records: func() telemetry.Records {
+		c := ledger.Progress().Counts
+		return telemetry.Records{Read: c.Read, Written: c.Written, Filtered: c.Filtered, Skipped: c.Skipped(), Parked: c.Parked}
+	}})
+	defer func() { end(err) }()
 	if w.Watch != nil {
 		defer w.Watch(ctx, item.Name, ledger.Progress)()
 	}
@@ -116,13 +124,14 @@ func (a *attendant) note() {
 	if w := a.wait.Load(); w != nil && time.Since(w.said) < waitLapse {
 		waiting = w.what
 	}
-	all := l.Recap().Plus(recap.Of(a.own.Notes()))
+	aside := a.earlier.Plus(recap.Of(a.own.Notes()))
+	all := l.Recap().Plus(aside)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if a.series.add(l.sample()) || waiting != l.step.Waiting {
 		l.made++
 	}
-	l.step.Recap, l.step.Samples, l.step.Waiting = all, a.series.samples, waiting
+	l.step.Recap, l.step.Aside, l.step.Samples, l.step.Waiting = all, aside, a.series.samples, waiting
 }
 
 // noteEnd is note for lanes that have ended or stopped, with a sample whether or not one is due.

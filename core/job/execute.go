@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/recap"
+	"github.com/millrace/millrace/internal/telemetry"
 )
 
 // launch runs the execution that next proposes. Of all processes that propose
@@ -121,7 +122,9 @@ func (o *Operator) execute(ctx context.Context, id int64, job Job, restartAt str
 	for _, step := range e.Steps {
 		w.last[step.Name] = step
 	}
+	running, observed := telemetry.Begin(running, telemetry.Work{Kind: telemetry.Execution, Job: job.Name, Number: id})
 	outcome := w.performInTime(running, restartAt)
+	observed(outcome.err())
 	closing, cancelClosing := context.WithTimeout(lasting, writeTimeout)
 	defer cancelClosing()
 	// ErrNotOwner means that the record has an end already: that of this very

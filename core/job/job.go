@@ -189,6 +189,8 @@ type StepExecution struct {
 	Data executioncontext.Context `msgpack:"data"`
 	// Recap covers all executions of the instance, as Counts does.
 	Recap recap.Recap `msgpack:"recap,omitempty"`
+	// Aside is the part of Recap that the master's own hooks have raised.
+	Aside recap.Recap `msgpack:"aside,omitempty"`
 	// Before is what Counts was at the start.
 	Before chunk.Counts `msgpack:"before"`
 	// Rollbacks sums those of chunk.Result.

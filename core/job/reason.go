@@ -124,6 +124,17 @@ func OutcomeOf(err error) Outcome {
 	return Outcome{Status: Failed, ReasonCode: fault.ClassOf(err).Name(), ReasonText: err.Error()}
 }
 
+// err returns an error whose [OutcomeOf] has o's status and, for a failure, its code.
+func (o Outcome) err() error {
+	switch o.Status {
+	case Completed:
+		return nil
+	case Stopped:
+		return chunk.ErrStopped
+	}
+	return fault.Fatal.Sub(o.ReasonCode).Wrap(errors.New(o.ReasonText))
+}
+
 // outcomeOf is [OutcomeOf] for an execution, which also has a reason for a stop
 // and for work that it leaves.
 func (e Execution) outcomeOf(err error) Outcome {

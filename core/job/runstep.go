@@ -66,6 +66,9 @@ func (w *walk) runStep(ctx context.Context, item Item, ledger *Ledger, last Step
 			s.Lap = s.ID()
 		}
 	})
+	if w.execution.Round > 0 {
+		ledger.attendant.earlier = last.Aside
+	}
 	state := ledger.record().state(w.execution.Instance)
 	state.Properties = item.Properties.Public
 	own := artifact.NewContext(state, item.Properties.Secret)

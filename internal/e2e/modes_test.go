@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,9 +31,9 @@ func TestEveryModeGivesTheSameResultAndLeavesNothing(t *testing.T) {
 		}
 		if w.mode.remote {
 			client, queue := w.redisClient(), "millrace:{default}:work"
-			keys := client.Keys(t.Context(), "*").Val()
+			keys := slices.DeleteFunc(client.Keys(t.Context(), "*").Val(), func(key string) bool { return key == "millrace:{default}:slaves" })
 			if len(keys) != 1 || keys[0] != queue || client.XLen(t.Context(), queue).Val() != 0 {
-				t.Errorf("Redis holds %v, want only the slaves' empty queue", keys)
+				t.Errorf("Redis holds %v, want only the slaves' roster and empty queue", keys)
 			}
 		}
 	})

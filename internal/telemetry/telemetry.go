@@ -8,6 +8,7 @@ import (
 	"context"
 
 	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
 )
 
 // Kind is a level of work.
@@ -91,4 +92,12 @@ func Follow(ctx context.Context, parent string) context.Context {
 		return ctx
 	}
 	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{Header: parent})
+}
+
+// Carry returns to with the span of from, if that has one.
+func Carry(from, to context.Context) context.Context {
+	if span := trace.SpanContextFromContext(from); span.IsValid() {
+		return trace.ContextWithSpanContext(to, span)
+	}
+	return to
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/recap"
+	"github.com/millrace/millrace/internal/telemetry"
 	"github.com/millrace/millrace/plugins/internal/protocol"
 )
 
@@ -59,7 +60,7 @@ func (o *object) use(call context.Context, how manner, run func(context.Context)
 // during gives run a child of parent that is cancelled if the host cancels the
 // call. gRPC's own context will not do, since it also ends on success.
 func during(call, parent context.Context, run func(context.Context) error) error {
-	ctx, cancel := context.WithCancel(recap.SheetOf(call).Attach(parent))
+	ctx, cancel := context.WithCancel(telemetry.Carry(call, recap.SheetOf(call).Attach(parent)))
 	if call.Err() != nil {
 		cancel()
 	}

@@ -94,16 +94,3 @@ func ending(err error) (job.Status, string) {
 	outcome := job.OutcomeOf(err)
 	return outcome.Status, outcome.ReasonCode
 }
-
-// Both tells two observers.
-type Both [2]telemetry.Observer
-
-// Begin implements [telemetry.Observer].
-func (b Both) Begin(ctx context.Context, work telemetry.Work) (context.Context, func(error)) {
-	ctx, endFirst := b[0].Begin(ctx, work)
-	ctx, endSecond := b[1].Begin(ctx, work)
-	return ctx, func(err error) {
-		endSecond(err)
-		endFirst(err)
-	}
-}

@@ -75,13 +75,14 @@ func TestTLSWithAPrivateCAAndAClientCertificate(t *testing.T) {
 
 // leastCommands is what a user needs. A Cluster adds +cluster|shards and +cluster|slots.
 const leastCommands = "+exists +del +pexpire +multi +exec +eval +evalsha +rpush +blpop " +
-	"+xadd +xdel +xack +xread +xreadgroup +xrange +xpending +xgroup|create +xgroup|delconsumer"
+	"+xadd +xdel +xack +xread +xreadgroup +xrange +xpending +xgroup|create +xgroup|delconsumer +time +hset +hdel +hgetall"
 
 func TestUserWithTheLeastRights(t *testing.T) {
 	t.Parallel()
 	server := testserver.NewRedis(t, "user batch on >secret ~millrace:* "+leastCommands)
 	client, address := admin(t, server), "redis://batch:secret@"+server.Addr()
 	exercise(t, address)
+	exerciseRoster(t, open(t, address))
 	check(t, client.ConfigSet(t.Context(), "maxmemory", "1").Err())
 	check(t, open(t, address).Tell(t.Context(), frameOf(transport.KindSay, 1)))
 	denials, err := client.ACLLog(t.Context(), 10).Result()

@@ -5,15 +5,27 @@ import (
 	"fmt"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/recap"
+	"github.com/millrace/millrace/internal/telemetry"
 )
 
 // Call calls m in a plugin. The artifact's own error is in the Reply. The one
 // returned is a gRPC status, or says that a message could not be made or read.
-func (m Method[Args, Result]) Call(ctx context.Context, conn grpc.ClientConnInterface, target ID, args Args) (Reply[Result], error) {
-	var reply Reply[Result]
+func (m Method[Args, Result]) Call(ctx context.Context, conn grpc.ClientConnInterface, target ID, args Args) (reply Reply[Result], err error) {
+	ctx, end := telemetry.Begin(ctx, telemetry.Work{Kind: telemetry.PluginCall, Name: string(m)})
+	defer func() {
+		if err != nil || reply.Error == nil || reply.Error.End {
+			end(err)
+		} else {
+			end(reply.Error.Err())
+		}
+	}()
+	if parent := telemetry.Parent(ctx); parent != "" {
+		ctx = metadata.AppendToOutgoingContext(ctx, telemetry.Header, parent)
+	}
 	header := request[Args]{target, args}
 	sent, err := pack(&header, &header.Args)
 	if err != nil {
@@ -45,6 +57,9 @@ func (m Method[Args, Result]) Handle(serve func(ctx context.Context, target ID, 
 		var header request[Args]
 		if err := decode(received, &header, &header.Args); err != nil {
 			return nil, fmt.Errorf("malformed request: %w", err)
+		}
+		for _, parent := range metadata.ValueFromIncomingContext(ctx, telemetry.Header) {
+			ctx = telemetry.Follow(ctx, parent)
 		}
 		var sheet recap.Sheet
 		result, err := guarded(sheet.Attach(ctx), &header)
