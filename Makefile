@@ -20,6 +20,9 @@ test:
 	@command -v redis-server >/dev/null || echo "Skipped the tests that need Redis: install the package redis-server."
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || \
 		echo "Skipped the tests that need PostgreSQL: install the package postgresql."
+	@command -v mariadbd >/dev/null || [ -x /usr/sbin/mariadbd ] || echo "Skipped the tests that need MariaDB: install the package mariadb-server."
+	@command -v chromium >/dev/null || echo "Skipped the tests of the web console: install the package chromium."
+	@/usr/bin/python3 -c 'import grpc, msgpack' 2>/dev/null || echo "Skipped the tests of the Python plugin: install python3-grpcio and python3-msgpack."
 
 lint:
 	go vet ./...

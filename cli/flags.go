@@ -50,10 +50,11 @@ func (f *pluginFlags) registry(ctx context.Context, app App) (plugins.Registry, 
 type queueFlags struct {
 	redis, queue string
 	concurrency  int
+	offered      bool // by the command
 }
 
 func (f *queueFlags) addQueue(cmd *cobra.Command) {
-	f.concurrency = runtime.GOMAXPROCS(0)
+	f.offered, f.concurrency = true, runtime.GOMAXPROCS(0)
 	cmd.Flags().StringVar(&f.redis, "redis", "", "the `URL` of Redis: redis:// or rediss://")
 	cmd.Flags().StringVar(&f.queue, "queue", "default", "the `name` of the queue that masters and slaves share")
 }

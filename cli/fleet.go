@@ -35,7 +35,6 @@ var errNoSlaves = errors.New("it is remote, so it needs --slaves N, or --redis U
 // embedded Redis, once a step needs them.
 type slaveFleet struct {
 	queueFlags
-	offered  bool
 	count    int
 	commands bool
 	// standing means that they serve one job after another.
@@ -51,7 +50,6 @@ type slaveFleet struct {
 }
 
 func (f *slaveFleet) add(cmd *cobra.Command) {
-	f.offered = true
 	f.queueFlags.add(cmd)
 	cmd.Flags().IntVar(&f.count, "slaves", 0, "also start this `number` of local slaves, on an embedded Redis without --redis")
 	cmd.Flags().BoolVar(&f.commands, "allow-commands", false, "let local slaves run commands although others can reach them through --redis")

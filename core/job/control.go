@@ -3,7 +3,6 @@ package job
 import (
 	"context"
 	"errors"
-	"slices"
 )
 
 // Stop asks a running execution to stop, and returns it once it has ended.
@@ -101,12 +100,4 @@ func (o *Operator) waitWhile(ctx context.Context, id int64, holds func(Status) b
 			return e, err
 		}
 	}
-}
-
-// Orphans returns the executions that count as running for a controller that
-// has died, each with the status that it had then. Of all who call
-// [Operator.Succeed] on one, one takes it over.
-func (o *Operator) Orphans(ctx context.Context) ([]Execution, error) {
-	running, err := o.Repository.List(ctx, Query{Running: true})
-	return slices.DeleteFunc(running, func(e Execution) bool { return e.Launcher.Controller == "" || !e.Orphaned() }), err
 }

@@ -26,9 +26,6 @@ func TestOnlyALivingOwnerHoldsAPlace(t *testing.T) {
 			}})
 			et.Must(t, err)
 		}
-		orphans, err := r.Operator.Orphans(t.Context())
-		et.Must(t, err)
-		et.Equal(t, "a controller's orphans", len(orphans) == 1 && orphans[0].Launcher.Plan == "daily", true)
 		et.Must(t, r.Store.End(t.Context(), 1, job.Outcome{Status: job.Failed}))
 
 		r.Batchlet()

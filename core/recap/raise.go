@@ -10,6 +10,7 @@ package recap
 import (
 	"context"
 	"log/slog"
+	"slices"
 
 	"github.com/millrace/millrace/core/decimal"
 	"github.com/millrace/millrace/core/internal/logging"
@@ -41,7 +42,7 @@ func raise(ctx context.Context, note Note) {
 		if at.record != nil {
 			note.Record = *at.record + 1
 		}
-		at.sheet.Add(note)
+		Raise(ctx, note)
 	}
 }
 
@@ -60,9 +61,24 @@ func WithCursor(ctx context.Context) (_ context.Context, cursor *int) {
 	return context.WithValue(ctx, key{}, at), at.record
 }
 
-// Raise adds notes as they are.
+// Raise adds notes that have their Record set.
 func Raise(ctx context.Context, notes ...Note) {
-	if len(notes) > 0 {
-		SheetOf(ctx).Add(notes...)
+	if len(notes) == 0 {
+		return
 	}
+	if mask, ok := ctx.Value(maskKey{}).(func(string) string); ok {
+		notes = slices.Clone(notes)
+		for i := range notes {
+			notes[i].Total, notes[i].Text = mask(notes[i].Total), mask(notes[i].Text)
+		}
+	}
+	SheetOf(ctx).Add(notes...)
+}
+
+type maskKey struct{}
+
+// WithMask returns a context whose names and messages pass through mask before
+// anything stores them.
+func WithMask(ctx context.Context, mask func(string) string) context.Context {
+	return context.WithValue(ctx, maskKey{}, mask)
 }

@@ -56,3 +56,13 @@ func TestALongMessageIsLoggedWholeAndStoredShort(t *testing.T) {
 		t.Errorf("stored %+v, and logged %s", stored, &log)
 	}
 }
+
+func TestAMaskCoversWhatIsRaisedOnAnySheet(t *testing.T) {
+	var sheet recap.Sheet
+	ctx := sheet.Attach(recap.WithMask(t.Context(), strings.NewReplacer("tuna", "***").Replace))
+	recap.Count(ctx, "tuna cans", 1)
+	recap.Raise(ctx, recap.Note{Text: "the password is tuna"})
+	if got := fmt.Sprint(recap.Of(sheet.Notes())); strings.Count(got, "***") != 2 {
+		t.Error(got)
+	}
+}

@@ -101,7 +101,7 @@ func TestAJobShowsInMetricsTheRosterAndOneTrace(t *testing.T) {
 			return regexp.MustCompile(`millrace_records_total{job_name="ledger",outcome="read",step="convert"} [89]\d\d\n`).MatchString(master.scrape("/metrics"))
 		})
 		eventually(t, "the roster to show the slave's load", func() bool {
-			return strings.Contains(w.command("slaves").expect(0).stdout.String(), `"concurrency":3,"busy":1,"plugins":["processor probe"`)
+			return strings.Contains(w.command("slaves").expect(0, `"processor probe"`).stdout.String(), `"concurrency":3,"busy":1,`)
 		})
 
 		w.write("free", "")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/job"
+	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/internal/api"
 	"github.com/millrace/millrace/jobspec"
 	"github.com/millrace/millrace/repository"
@@ -122,12 +123,12 @@ func (s *Service) prepare(ctx context.Context, request api.Launch) (p prepared, 
 	return p, p.secrets.hideError(err)
 }
 
-// discreetly keeps the job's secrets out of the context's log.
+// discreetly keeps the job's secrets out of the context's log and recaps.
 func (p prepared) discreetly(ctx context.Context) context.Context {
 	if len(p.secrets) == 0 {
 		return ctx
 	}
-	return artifact.WithLogger(ctx, slog.New(discreetLog{artifact.Logger(ctx).Handler(), p.secrets}))
+	return artifact.WithLogger(recap.WithMask(ctx, p.secrets.hide), slog.New(discreetLog{artifact.Logger(ctx).Handler(), p.secrets}))
 }
 
 // Validate implements [api.Control].

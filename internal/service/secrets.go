@@ -9,7 +9,6 @@ import (
 
 	"github.com/millrace/millrace/core/chunk"
 	"github.com/millrace/millrace/core/job"
-	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/internal/api"
 	"github.com/millrace/millrace/jobspec"
 )
@@ -57,24 +56,15 @@ func (d discreet) End(ctx context.Context, id int64, outcome job.Outcome) error 
 	return d.Repository.End(ctx, id, outcome)
 }
 
-func (d discreet) Raise(ctx context.Context, id int64, raised []job.Raised) error {
-	return d.Repository.Raise(ctx, id, edited(raised, func(r *job.Raised) { r.Recap = d.hideRecap(r.Recap) }))
-}
-
 func (d discreet) Apply(ctx context.Context, execution int64, c job.Changes) error {
 	hide := d.secrets.hide
-	c.Step.ReasonText, c.Step.Recap = hide(c.Step.ReasonText), d.hideRecap(c.Step.Recap)
+	c.Step.ReasonText = hide(c.Step.ReasonText)
 	c.Lanes = edited(c.Lanes, func(l *job.Lane) { l.Reason = hide(l.Reason) })
 	c.Runs = edited(c.Runs, func(r *job.Run) { r.ReasonText = hide(r.ReasonText) })
 	c.Rejects = edited(c.Rejects, func(change *job.RejectChange) {
 		change.Rejects = edited(change.Rejects, func(r *chunk.Reject) { r.Reason, r.Origin.Place = hide(r.Reason), hide(r.Origin.Place) })
 	})
 	return d.Repository.Apply(ctx, execution, c)
-}
-
-func (d discreet) hideRecap(r recap.Recap) recap.Recap {
-	r.Messages = edited(r.Messages, func(m *recap.Message) { m.Text = d.secrets.hide(m.Text) })
-	return r
 }
 
 // edited leaves all as it is, since its owner goes on using it.
