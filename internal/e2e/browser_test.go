@@ -44,6 +44,7 @@ func openBrowser(t *testing.T, origin, refusals string) *browser {
 	var faults output
 	accepted := regexp.MustCompile(refusals)
 	t.Cleanup(func() {
+		_ = chromedp.Cancel(ctx) // a Chromium that is killed leaves its sockets behind
 		closeTab()
 		closeBrowser()
 		if faults.String() != "" {
