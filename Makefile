@@ -28,8 +28,10 @@ lint:
 	go vet ./...
 	golangci-lint run
 
+GROUP = core
+
 bench: build
-	go run ./bench -bin bin $(BENCH)
+	go run ./bench -group $(GROUP) -chart bin/bench.svg $(BENCH)
 
 FAULTS = 500
 

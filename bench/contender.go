@@ -3,138 +3,91 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
-	"time"
+	"slices"
 )
 
-// contender is Millrace or a yardstick, set up for one case.
+// contender is one side of a case, with the servers and processes that last for all its runs.
 type contender struct {
 	*workspace
-	route  route
-	ledger ledger
-	table  table // unless the route is fileToFile
-	// command prepares a run that keeps its files in the folder dir.
-	command func(ctx context.Context, dir string) *process
-	// summarizes means that the run prints a job's summary, and unordered that
-	// its file may have the rows in any order.
-	summarizes, unordered bool
-	cluster               *cluster // nil without slaves
+	side
+	crew      *crew
+	db, redis server
+	// flags are for the master and its slaves.
+	flags   []string
+	client  *client // of the controller
+	closers []func()
 }
 
-func outputIn(dir string) string { return filepath.Join(dir, "output.csv") }
-
-// millrace returns the contender that runs b's job. The caller stops it.
-func (w *workspace) millrace(ctx context.Context, b benchmark, t table) (*contender, error) {
-	l, err := w.ledger(b.rows)
-	if err != nil {
-		return nil, err
-	}
-	plugins, err := w.pluginFlags(ctx, b.plugins)
-	if err != nil {
-		return nil, err
-	}
-	c := &contender{workspace: w, route: b.route, ledger: l, table: t, summarizes: true}
-	var env []string
-	if b.route != fileToFile {
-		env = []string{"LEDGER_DB=" + t.url()}
-	}
-	flags := append([]string{"--json"}, plugins...)
-	if b.slaves > 0 {
-		slaveFlags := plugins
-		if b.scaleOut {
-			slaveFlags = append(slaveFlags, "--concurrency", "1")
+// start brings a side up. The caller stops it, even after an error.
+func (c *contender) start(b benchmark) (err error) {
+	ctx := c.crew.alive
+	if b.table.engine != nil {
+		if c.db, err = c.server(ctx, b.table.engine); err != nil {
+			return err
 		}
-		if c.cluster, err = startCluster(ctx, b.slaves, env, filepath.Join(w.bin, "slave"), slaveFlags...); err != nil {
-			return nil, err
+		if c.db, err = c.db.delayed(b.delay); err != nil {
+			return err
 		}
-		flags = append(flags, "--redis", c.cluster.redis.URL())
+		c.closers = append(c.closers, c.db.close)
 	}
-	c.command = func(ctx context.Context, dir string) *process {
-		args := []string{"run", w.path("jobs", b.job+".yaml")}
-		if b.route != tableToFile {
-			args = append(args, "input="+l.input)
+	if c.slaves > 0 || c.needsRedis {
+		if c.redis, err = startRedis(); err != nil {
+			return err
 		}
-		if b.route != fileToTable {
-			args = append(args, "output="+outputIn(dir))
+		c.closers = append(c.closers, c.redis.close)
+		if c.redis, err = c.redis.delayed(b.delay); err != nil {
+			return err
 		}
-		args = append(append(args, "--repo", filepath.Join(dir, "repo.db")), flags...)
-		return newProcess(ctx, env, filepath.Join(w.bin, cmp.Or(b.program, "master")), args...)
+		c.closers, c.flags = append(c.closers, c.redis.close), []string{"--redis", c.redis.url}
 	}
-	return c, nil
+	if c.side.plugins != "" {
+		folder, err := c.workspace.plugins(ctx, c.side.plugins)
+		if err != nil {
+			return err
+		}
+		c.flags = append(c.flags, "--plugins", folder)
+	}
+	flags := slices.Clone(c.flags)
+	if c.serial {
+		flags = append(flags, "--concurrency", "1")
+	}
+	for range c.slaves {
+		if err := c.crew.start(newProcess(ctx, filepath.Join(c.bin, "slave"), flags...)); err != nil {
+			return err
+		}
+	}
+	if c.controller != nil {
+		return c.serve(ctx, b)
+	}
+	return nil
 }
 
-// yardstick returns the contender that b is measured against. The caller stops it.
-func (w *workspace) yardstick(ctx context.Context, b benchmark, t table) (*contender, error) {
-	if b.scaleOut {
-		b.rows, b.slaves = b.rows/b.slaves, 1
-		return w.millrace(ctx, b, t)
+// stop returns what the slaves or the controller have used.
+func (c *contender) stop() usage {
+	used := c.crew.stop()
+	for _, end := range c.closers {
+		end()
 	}
-	l, err := w.ledger(b.rows)
-	if err != nil {
-		return nil, err
-	}
-	command := func(ctx context.Context, dir string) *process {
-		switch b.route {
-		case fileToTable:
-			return t.copy(ctx, "ledger from", l.finished)
-		case tableToFile:
-			return t.copy(ctx, "ledger to", outputIn(dir))
-		}
-		return newProcess(ctx, nil, w.path("plain", "plain"), l.input, outputIn(dir))
-	}
-	return &contender{workspace: w, route: b.route, ledger: l, table: t, command: command, unordered: b.route == tableToFile}, nil
-}
-
-// stop ends the slaves, and returns the peak memory of the largest, or 0.
-func (c *contender) stop() int64 {
-	if c.cluster == nil {
-		return 0
-	}
-	return c.cluster.stop()
+	c.closers = nil
+	return used
 }
 
 // run times one run from a clean start, and checks what it made.
-func (c *contender) run(ctx context.Context) (wall time.Duration, peak int64, err error) {
-	dir, err := os.MkdirTemp(c.dir, "run-")
+func (c *contender) run(b benchmark) (usage, error) {
+	if c.limit > 0 {
+		return usage{wall: c.limit}, nil
+	}
+	b.rows, b.output = max(b.rows/max(c.share, 1), 1), cmp.Or(c.output, b.output)
+	if c.controller != nil && c.controller.history != "" {
+		b.rows = launchedRows
+	}
+	used, err := c.trial(b).run(c.crew.alive)
 	if err != nil {
-		return 0, 0, err
+		err = errors.Join(context.Cause(c.crew.alive), err)
 	}
-	// Deleting an output that was never synced spares the next run its write-back.
-	defer os.RemoveAll(dir)
-	if c.route == fileToTable {
-		if err := c.table.reset(ctx); err != nil {
-			return 0, 0, err
-		}
-	}
-	if c.cluster != nil {
-		ctx = c.cluster.alive
-	}
-	p := c.command(ctx, dir)
-	if wall, err = p.timed(); err != nil {
-		return 0, 0, errors.Join(context.Cause(ctx), err)
-	}
-	return wall, peakMemory(p.ProcessState), p.explain(c.check(ctx, dir, p.stdout.Bytes()))
+	return used, err
 }
 
-func (c *contender) check(ctx context.Context, dir string, stdout []byte) error {
-	var summary struct{ Status string }
-	if c.summarizes && (json.Unmarshal(stdout, &summary) != nil || summary.Status != "COMPLETED") {
-		return errors.New("the summary does not say COMPLETED")
-	}
-	got, err := c.made(ctx, dir)
-	if want := c.ledger.want; err == nil && (got.size != want.size || got.hash != want.hash && !c.unordered) {
-		return fmt.Errorf("wrong output: its %d bytes are not the %d expected ones", got.size, want.size)
-	}
-	return err
-}
-
-func (c *contender) made(ctx context.Context, dir string) (digest, error) {
-	if c.route == fileToTable {
-		return c.table.digest(ctx, outputIn(dir))
-	}
-	return digestOfFile(outputIn(dir))
-}
+func (c *contender) trial(b benchmark) *trial { return &trial{contender: c, b: b, dir: c.path("run")} }

@@ -6,3 +6,5 @@ import "os"
 
 // peakMemory returns 0, for unknown.
 func peakMemory(*os.ProcessState) int64 { return 0 }
+
+func forgetPeak() {}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // report prints the results as a Markdown table.
@@ -17,26 +18,35 @@ func report(out io.Writer, results []result) {
 		return
 	}
 	line := func(cells ...string) { fmt.Fprintf(out, "| %s |\n", strings.Join(cells, " | ")) }
-	line("Case", "What", "Rows", "Time", "Yardstick", "Ratio", "Target", "Master MiB", "Slave MiB", "Missed")
-	line("---", "---", "--:", "--:", "--:", "--:", "--:", "--:", "--:", "---")
+	line("Case", "What", "Rows", "Time", "Yardstick", "Ratio", "Spread", "Target", "CPU", "Yardstick CPU", "Master MiB", "Slave MiB", "Missed")
+	line("---", "---", "--:", "--:", "--:", "--:", "--:", "--:", "--:", "--:", "--:", "--:", "---")
 	for _, r := range results {
 		what := r.title
-		if r.slaves > 0 {
-			what += fmt.Sprintf(", %d slaves", r.slaves)
+		if r.job.slaves > 0 {
+			what += ", " + english.Plural(r.job.slaves, "slave", "")
 		}
-		job := median(r.rounds, func(x round) time.Duration { return x.job })
-		yardstick := median(r.rounds, func(x round) time.Duration { return x.yardstick })
-		line(r.name, what, humanize.Comma(int64(r.rows)), short(job), fmt.Sprintf("%s (%s)", short(yardstick), r.yardstickName()),
-			fmt.Sprintf("**%.2f**", r.ratio()), fmt.Sprintf("%.2f", r.target), mebibytes(r.masterPeak), mebibytes(r.slavePeak), r.missed())
+		if r.yardstick.share > 0 {
+			what += fmt.Sprintf(": %.0f%% efficient", 100/r.ratio())
+		}
+		timeOf := func(of func(round) time.Duration) string { return short(median(each(r.rounds, of))) }
+		line(r.name, what, humanize.Comma(int64(r.rows)),
+			timeOf(func(x round) time.Duration { return x.job.wall }),
+			fmt.Sprintf("%s (%s)", timeOf(func(x round) time.Duration { return x.yardstick.wall }), r.yardstick.title),
+			fmt.Sprintf("**%.2f**", r.ratio()), fmt.Sprintf("%.2f–%.2f", slices.Min(r.ratios()), slices.Max(r.ratios())), fmt.Sprintf("%.2f", r.target),
+			timeOf(func(x round) time.Duration { return x.job.cpu }), timeOf(func(x round) time.Duration { return x.yardstick.cpu }),
+			mebibytes(r.masterPeak), mebibytes(r.slavePeak), r.missed())
 	}
-	fmt.Fprintf(out, "\nMedians of %d runs on %d cores, %s/%s. Memory is the resident peak of one process or its plugin; the target is %s MiB.\n",
-		len(results[0].rounds), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, mebibytes(memoryTarget))
+	fmt.Fprintf(out, "\nMedians of %s on %d cores, %s/%s; the spread is the least and the greatest ratio. "+
+		"CPU covers master, slaves and plugins, but no database or Redis. Memory is the resident peak of one process or its plugin; the target is %s MiB.\n",
+		english.Plural(len(results[0].rounds), "run", ""), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, mebibytes(memoryTarget))
 }
 
-// ratio compares each run with its own yardstick's, which met the same load on the machine.
-func (r result) ratio() float64 {
-	return median(r.rounds, func(x round) float64 { return x.job.Seconds() / x.yardstick.Seconds() })
+// ratios compares each run with its own yardstick's, which met the same load on the machine.
+func (r result) ratios() []float64 {
+	return each(r.rounds, func(x round) float64 { return x.job.wall.Seconds() / x.yardstick.wall.Seconds() })
 }
+
+func (r result) ratio() float64 { return median(r.ratios()) }
 
 func (r result) missed() string {
 	var targets []string
@@ -49,16 +59,23 @@ func (r result) missed() string {
 	return strings.Join(targets, ", ")
 }
 
-func median[N time.Duration | float64](rounds []round, of func(round) N) N {
+func each[N any](rounds []round, of func(round) N) []N {
 	values := make([]N, len(rounds))
 	for i, r := range rounds {
 		values[i] = of(r)
 	}
+	return values
+}
+
+func median[N time.Duration | float64](values []N) N {
 	slices.Sort(values)
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 
 func short(d time.Duration) string {
+	if d == 0 {
+		return ""
+	}
 	if d < time.Second {
 		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
 	}

@@ -35,29 +35,30 @@ func Convert(w io.Writer, r io.Reader) error {
 		if err != nil {
 			return fmt.Errorf("read entry: %w", err)
 		}
-		cents, err := parseCents(entry[3])
+		cents, err := ParseCents(entry[3])
 		if err != nil {
 			return fmt.Errorf("entry %s: %w", entry[0], err)
 		}
 		if cents == 0 {
 			continue
 		}
-		fee := string(appendCents(make([]byte, 0, 24), feeOf(cents)))
+		fee := string(AppendCents(make([]byte, 0, 24), FeeOf(cents)))
 		if err := out.Write([]string{entry[0], entry[1], entry[2], entry[3], strings.ToUpper(entry[4]), fee, entry[5]}); err != nil {
 			return fmt.Errorf("write entry %s: %w", entry[0], err)
 		}
 	}
 }
 
-// feeOf rounds a half away from zero.
-func feeOf(cents int64) int64 {
+// FeeOf returns 1.5% of an amount, and rounds a half away from zero.
+func FeeOf(cents int64) int64 {
 	if cents < 0 {
-		return -feeOf(-cents)
+		return -FeeOf(-cents)
 	}
 	return (cents*15 + 500) / 1000
 }
 
-func parseCents(amount string) (int64, error) {
+// ParseCents reads an amount that has two decimal places.
+func ParseCents(amount string) (int64, error) {
 	units, cents, _ := strings.Cut(amount, ".")
 	if len(cents) != 2 {
 		return 0, fmt.Errorf("amount %q does not have two decimal places", amount)
@@ -65,7 +66,8 @@ func parseCents(amount string) (int64, error) {
 	return strconv.ParseInt(units+cents, 10, 64)
 }
 
-func appendCents(dst []byte, cents int64) []byte {
+// AppendCents appends an amount with two decimal places.
+func AppendCents(dst []byte, cents int64) []byte {
 	if cents < 0 {
 		dst, cents = append(dst, '-'), -cents
 	}

@@ -36,7 +36,7 @@ func Generate(w io.Writer, rows int, seed uint64) error {
 		line = strconv.AppendInt(line[:0], int64(id), 10)
 		line = appendAccount(append(line, ','), random)
 		line = append(append(line, ','), pick(random, days)...)
-		line = appendCents(append(line, ','), amount(random))
+		line = AppendCents(append(line, ','), amount(random))
 		line = append(append(line, ','), pick(random, currencies)...)
 		line = appendMemo(append(line, ','), random)
 		line = append(line, '\n')
