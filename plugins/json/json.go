@@ -26,7 +26,7 @@ type ReaderConfig struct {
 	Columns      []string                  `doc:"The keys to read, or paths such as address.city; all others are passed over. Left out, the keys of the first records, and a record with any other is bad."`
 	Paths        property.Map[string]      `doc:"More columns, each with the path of its value, such as address.city or tags.0."`
 	Types        property.Map[record.Kind] `doc:"The type of a column: text, int, decimal, float, bool, date, datetime, timestamp, bytes or json. Left out, text, decimal, bool or json, as the first records show."`
-	Sample       textfile.Size             `default:"4MiB" doc:"How much of the input counts as its first records."`
+	Sample       textfile.Size             `default:"4MiB" doc:"How much of the input counts as its first records, in equal shares from the start of each file."`
 	AllowMissing bool                      `doc:"Read nothing, and do not fail, where a path matches no file."`
 	Encoding     string                    `doc:"The character set of files without a byte order mark, such as windows-1252. Left out, UTF-8."`
 	DecimalMark  string                    `enum:"point,comma" doc:"The decimal mark of numbers that are written as strings, such as 1,234."`

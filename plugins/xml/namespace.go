@@ -93,7 +93,8 @@ func uriOf(scope []binding, name string) string {
 func (g *grammar) learn(head textfile.Head, start int, scope []binding) bool {
 	v, uses, text := &g.Vocabulary, map[owner]int{}, head.Text[start:]
 	v.Around = slices.Clip(scope)
-	for first := true; ; first = false {
+	hasNamespaces := bytes.Contains(head.Text, []byte("xmlns")) || bytes.Contains(text, []byte("xml:"))
+	for first := true; first || hasNamespaces; first = false {
 		item := g.Next(text, head.Whole)
 		if first && item == (nested.Item{}) && !head.Whole {
 			return false

@@ -30,7 +30,7 @@ type ReaderConfig struct {
 	Paths        property.Map[string]      `doc:"More columns, each with the path of its value, such as address/city, amount/@currency or, from an enclosing element, ../@batch."`
 	Types        property.Map[record.Kind] `doc:"The type of each column that is not text: int, decimal, float, bool, date, datetime, timestamp, bytes or json."`
 	Lists        []string                  `doc:"The names of elements that may repeat, and are read as a JSON array even where there is one. Columns that repeat in the first records need no mention."`
-	Sample       textfile.Size             `default:"4MiB" doc:"How much of the input counts as its first records."`
+	Sample       textfile.Size             `default:"4MiB" doc:"How much of the input counts as its first records, in equal shares from the start of each file."`
 	AllowMissing bool                      `doc:"Read nothing, and do not fail, where a path matches no file."`
 	Encoding     string                    `doc:"The character set of files without a byte order mark, such as windows-1252. Left out, the one that the file declares, or UTF-8."`
 	DecimalMark  string                    `enum:"point,comma" doc:"The decimal mark, for numbers such as 1,234."`

@@ -35,13 +35,13 @@ func FuzzJSON(f *testing.F) {
 		}
 		for row := 0; valid && row < len(want); row++ {
 			var value *string
-			if json.Unmarshal(want[row]["a"], &value) == nil && value != nil && show(batches[row], 0) != *value {
-				t.Fatalf("record %d is %q", row, show(batches[row], 0))
+			if json.Unmarshal(want[row]["a"], &value) == nil && value != nil && show(batches[row]) != *value {
+				t.Fatalf("record %d is %q", row, show(batches[row]))
 			}
 			var compact bytes.Buffer
 			if raw := want[row]["a"]; value == nil && len(raw) > 0 && raw[0] != 'n' || len(raw) > 0 && raw[0]|0x20 == '{' {
-				if must(t, json.Compact(&compact, raw)); show(batches[row], 0) != compact.String() {
-					t.Fatalf("record %d is %q", row, show(batches[row], 0))
+				if must(t, json.Compact(&compact, raw)); show(batches[row]) != compact.String() {
+					t.Fatalf("record %d is %q", row, show(batches[row]))
 				}
 			}
 		}
@@ -104,7 +104,7 @@ func FuzzXML(f *testing.F) {
 			t.Fatalf("want %q, and it reads as %s", want, transcript)
 		}
 		for row, value := range want {
-			if got := show(batches[row], 0); got != value && !loosely.MatchString(records) {
+			if got := show(batches[row]); got != value && !loosely.MatchString(records) {
 				t.Fatalf("record %d is %q, want %q", row, got, value)
 			}
 		}

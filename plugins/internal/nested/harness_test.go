@@ -58,7 +58,7 @@ func create[A any](t tester, dir string, index int, ref plugins.Ref) A {
 func read(t tester, dir, name string, properties props, text string) (record.Schema, []record.Batch, string) {
 	must(t, os.WriteFile(filepath.Join(dir, "in"), []byte(text), 0o600))
 	ctx, r := context.Background(), create[artifact.Reader](t, dir, readers[name], use(name, properties))
-	defer artifact.Close(r) //nolint:errcheck // it was only read
+	defer artifact.Close(r)
 	var out []string
 	var batches []record.Batch
 	schema, err := r.Schema(ctx)
@@ -78,7 +78,7 @@ func read(t tester, dir, name string, properties props, text string) (record.Sch
 		if err = decodeErr; len(failures) > 0 {
 			out = append(out, "!"+failures[0].Error.Message)
 		} else if err == nil {
-			out, batches = append(out, show(batch, 0)), append(batches, batch)
+			out, batches = append(out, show(batch)), append(batches, batch)
 		}
 	}
 	if !errors.Is(err, io.EOF) {
@@ -87,11 +87,11 @@ func read(t tester, dir, name string, properties props, text string) (record.Sch
 	return schema, batches, strings.Join(out, "\n")
 }
 
-func show(batch record.Batch, row int) string {
+func show(batch record.Batch) string {
 	values := make([]string, len(batch))
 	for i := range batch {
 		var present bool
-		if values[i], present = batch[i].At(row); !present {
+		if values[i], present = batch[i].At(0); !present {
 			values[i] = "∅"
 		}
 	}
