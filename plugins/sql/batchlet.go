@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/hook"
+	"github.com/millrace/millrace/executioncontext"
 	"github.com/millrace/millrace/plugins/property"
 	"github.com/millrace/millrace/plugins/sql/internal/sqltext"
 )
@@ -28,8 +29,17 @@ func (d *databases) newBatchlet(ctx context.Context, config BatchletConfig) (art
 		}
 	}
 	return hook.New(hook.Batchlet{Run: func(ctx context.Context) (string, error) {
-		return "", secrets.Hide(db.Run(ctx, script, func(index int, outcome string) {
+		answer, err := db.Run(ctx, script, func(index int, outcome string) {
 			artifact.Logger(ctx).Info("ran a statement", "statement", index+1, "outcome", outcome)
-		}))
+		})
+		if err != nil {
+			return "", secrets.Hide(err)
+		}
+		var entries []executioncontext.Entry
+		for name, value := range answer {
+			entries = append(entries, executioncontext.Set(name, value))
+		}
+		artifact.StepOf(ctx).SetData(entries...)
+		return "", nil
 	}})
 }

@@ -44,6 +44,35 @@ func TestStatementsAreOneTransaction(t *testing.T) {
 	f.mistaken(f.runStatements("-- nothing"), "statement.0", "empty")
 }
 
+func TestAFinalSelectLeavesItsRowInTheContext(t *testing.T) {
+	everywhere(t, func(f *fixture) {
+		ask := func(statements ...string) string {
+			f.Helper()
+			h, err := f.batchlet(statements...)
+			f.must(err)
+			step := artifact.NewContext(artifact.State{}, nil)
+			_, err = h.Handle(artifact.WithStep(f.Context(), step), artifact.Event{Moment: artifact.Run})
+			f.must(err)
+			return step.Data().String()
+		}
+		f.sql("create table t (id int, total decimal(9,2), seen " + f.pick("timestamp", "datetime(6)", "datetime") + ", note text)")
+		f.variables = map[string]string{"id": "1"}
+		f.equal(ask("insert into t values (1, 12.5, '2026-03-04 15:04:05.5', null)", "select * from t where id = ${id}"),
+			"{id=1 note= seen=2026-03-04T15:04:05.5 total=12.50}")
+		f.equal(ask("with c as (select count(*) as n from t) select n from c"), "{n=1}")
+		f.equal(ask("select id from t where id = 2"), "{id=}")
+		f.equal(ask("select id from t", "update t set note = 'a'"), "{}")
+
+		f.refused(f.runStatements("insert into t (id) values (2)", "select id from t"), fault.Fatal, "statement 2", "one row")
+		f.equal(f.sql("select count(*) from t"), "1")
+		if f.engine == postgres {
+			f.refused(f.runStatements("select 1 as n, 2 as n"), fault.Fatal, `two columns are named "n"`)
+			f.refused(f.runStatements("select repeat('x', 70000)"), fault.Fatal, "64 KiB")
+			f.refused(f.runStatements("select date 'infinity' as day"), fault.Parse, `"day"`)
+		}
+	})
+}
+
 func TestStopCancelsAStatement(t *testing.T) {
 	f := setUp(t, "create table t (id int)")
 	h, err := f.batchlet("insert into t values (1)", "select pg_sleep(60)")

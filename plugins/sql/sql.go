@@ -56,7 +56,7 @@ type WriterConfig struct {
 // BatchletConfig holds the batchlet's properties.
 type BatchletConfig struct {
 	URL       string              `prop:"url,required" doc:"The database: postgres://, mysql:// or mariadb:// with user:password@host:port/name, or sqlite:path."`
-	Statement []property.Template `prop:"statement,required" doc:"One statement or a list, run in one transaction. Variables are bound as values, and never become SQL."`
+	Statement []property.Template `prop:"statement,required" doc:"One statement or a list, run in one transaction. Variables are bound as values, and never become SQL. Later steps read the row of a final SELECT as ${context.COLUMN}."`
 }
 
 // Artifacts returns the reader, the writer and the batchlet, all named sql. The

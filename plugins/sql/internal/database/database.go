@@ -27,7 +27,8 @@ type Database interface {
 	Own(ctx context.Context, own Own) (Target, error)
 	// Run runs statements in one transaction, and calls done with the database's word
 	// on each. If ctx ends first, it cancels the statement and commits nothing.
-	Run(ctx context.Context, statements []sqltext.Statement, done func(index int, outcome string)) error
+	// If the last one [sqltext.Statement.Selects], its result is the answer.
+	Run(ctx context.Context, statements []sqltext.Statement, done func(index int, outcome string)) (Answer, error)
 }
 
 // Query is a user's SELECT.

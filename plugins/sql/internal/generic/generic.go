@@ -5,7 +5,6 @@ package generic
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -145,34 +144,6 @@ func (d *db) transact(ctx context.Context, c *Conn, session Session, work func()
 	}
 	err := work()
 	return cmp.Or(err, d.dialect.End(ctx, c, err == nil))
-}
-
-// Run takes no connection of the pool, since statements may change their session.
-func (d *db) Run(ctx context.Context, statements []sqltext.Statement, done func(index int, outcome string)) error {
-	c, err := d.dialect.Connect(ctx, true)
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	if err := d.dialect.Begin(ctx, c, Session{}); err != nil {
-		return err
-	}
-	for i, statement := range statements {
-		changed, err := c.Exec(ctx, statement.SQL(Placeholder), Variables(statement, d.traits.Bare)...)
-		if err = cmp.Or(ctx.Err(), err); err != nil {
-			if ctx.Err() != nil {
-				d.dialect.Cancel(c)
-			}
-			_ = d.dialect.End(ctx, c, false) // closing rolls back too
-			return fmt.Errorf("statement %d: %w", i+1, err)
-		}
-		outcome := "done"
-		if statement.CountsRows() {
-			outcome = fmt.Sprint(changed, " rows")
-		}
-		done(i, outcome)
-	}
-	return database.ScriptCommitted(d.dialect.End(context.WithoutCancel(ctx), c, true))
 }
 
 // Placeholder is that of every parameter.

@@ -47,22 +47,27 @@ func (s *sorted) Page(ctx context.Context, within database.Range, size database.
 // fetch passes each row to take, as the driver gives it and in bytes, until that wants no more.
 func (s *sorted) fetch(ctx context.Context, sql string, args []any, take func([]driver.Value, [][]byte) (more bool, err error)) error {
 	return database.QueryFailed(s.Call(ctx, func(c *Conn) error {
-		return c.Query(ctx, sql, args, func(result *Result) (err error) {
-			spelled, scratch := make([][]byte, len(result.Values)), make([]byte, 0, 1<<10)
-			for more := true; more && err == nil && result.Next(); {
-				scratch = scratch[:0]
-				for i, value := range result.Values {
-					start := len(scratch)
-					scratch = AppendValue(scratch, value)
-					if spelled[i] = scratch[start:]; value == nil {
-						spelled[i] = nil
-					}
-				}
-				more, err = take(result.Values, spelled)
-			}
-			return err
+		return c.Query(ctx, sql, args, func(result *Result) error {
+			return result.each(func(spelled [][]byte) (bool, error) { return take(result.Values, spelled) })
 		})
 	}))
+}
+
+// each passes each row to take in bytes, with nil for NULL, until that wants no more.
+func (r *Result) each(take func([][]byte) (more bool, err error)) (err error) {
+	spelled, scratch := make([][]byte, len(r.Values)), make([]byte, 0, 1<<10)
+	for more := true; more && err == nil && r.Next(); {
+		scratch = scratch[:0]
+		for i, value := range r.Values {
+			start := len(scratch)
+			scratch = AppendValue(scratch, value)
+			if spelled[i] = scratch[start:]; value == nil {
+				spelled[i] = nil
+			}
+		}
+		more, err = take(spelled)
+	}
+	return err
 }
 
 func (s *sorted) Find(ctx context.Context, keys, into record.Batch) (database.Page, error) {

@@ -45,7 +45,9 @@ type query struct {
 	args []any
 }
 
-func (d *db) Query(text sqltext.Statement) database.Query {
+func (d *db) Query(text sqltext.Statement) database.Query { return d.query(text) }
+
+func (d *db) query(text sqltext.Statement) *query {
 	return &query{db: d, from: " from (" + text.SQL(Placeholder) + ") q", args: Variables(text, d.traits.Bare)}
 }
 
@@ -118,10 +120,10 @@ func (q *query) Sorted(ctx context.Context, schema record.Schema, key []int) (da
 }
 
 // selection returns the start of a statement whose result is read.
-func (s *sorted) selection(columns ...string) string {
+func (q *query) selection(columns ...string) string {
 	selected := make([]string, len(columns))
 	for i, column := range columns {
-		selected[i] = fmt.Sprintf(s.traits.Selected, column)
+		selected[i] = fmt.Sprintf(q.traits.Selected, column)
 	}
 	return "select " + Commas(selected)
 }

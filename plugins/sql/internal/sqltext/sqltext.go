@@ -73,6 +73,11 @@ func (s Statement) CountsRows() bool {
 	return s.Starts(changes...) || s.Starts("with") && s.has(changes[:3]...)
 }
 
+// Selects reports whether the statement is a plain query.
+func (s Statement) Selects() bool {
+	return (s.Starts("select") || s.Starts("with") && !s.CountsRows()) && !s.has("into")
+}
+
 // OnlyInserts reports whether the statement leaves alone the rows that exist.
 func (s Statement) OnlyInserts() bool { return s.Starts("insert") && !s.has("update", "replace") }
 
