@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/millrace/millrace/core/artifact"
@@ -232,9 +233,17 @@ func (r *run) note(e ending) {
 		r.queue = slices.Insert(r.queue, at, e.slice)
 	case e.err != nil:
 		if r.failures++; e.partition.Index < r.firstFailed {
-			r.failure, r.firstFailed = fmt.Errorf("%s: %w", e.partition.Name, e.err), e.partition.Index
+			r.failure, r.firstFailed = e.named(), e.partition.Index
 		}
 	}
+}
+
+// named returns the error with its partition's name, which a file's may hold already.
+func (e ending) named() error {
+	if strings.Contains(" "+e.err.Error(), " "+e.partition.Name+":") {
+		return e.err
+	}
+	return fmt.Errorf("%s: %w", e.partition.Name, e.err)
 }
 
 func (r *run) result(ctx context.Context) error {

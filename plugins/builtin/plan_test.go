@@ -26,8 +26,9 @@ func (s *site) plan(ref plugins.Ref, gridSize int) string {
 	for _, partition := range partitions {
 		var values []string
 		for _, key := range partition.Keys() {
-			value, _ := partition.Text(key)
-			values = append(values, strings.TrimPrefix(value, s.dir))
+			if value, _ := partition.Text(key); key != "content" { // a file's hash
+				values = append(values, strings.TrimPrefix(value, s.dir))
+			}
 		}
 		plan += fmt.Sprint(values)
 	}
