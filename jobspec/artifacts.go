@@ -140,6 +140,8 @@ type blueprint struct {
 	Hooked  []use `msgpack:"hooked"`
 	// Bound holds the step's own properties that have partition values in them.
 	Bound property.Value `msgpack:"bound"`
+	// Versions holds those of the master's artifacts that have one, by title.
+	Versions map[string]string `msgpack:"versions,omitempty"`
 
 	implied atomic.Value // holds impliedTypes
 }
@@ -148,11 +150,13 @@ type blueprint struct {
 type Factory struct{ Registry plugins.Registry }
 
 // Artifacts implements [chunk.Factory].
-func (f Factory) Artifacts(_ context.Context, definition []byte) (chunk.Artifacts, error) {
+func (f Factory) Artifacts(ctx context.Context, definition []byte) (chunk.Artifacts, error) {
 	b := &blueprint{}
-	err := wire.Unmarshal(definition, b)
+	if err := wire.Unmarshal(definition, b); err != nil {
+		return nil, err
+	}
 	b.Maker.registry = f.Registry
-	return b, err
+	return b, b.checkVersions(ctx)
 }
 
 // ofRole makes the step's only artifact of a role, if it has one.

@@ -115,6 +115,9 @@ type checker struct {
 func (c *checker) check(ctx context.Context) error {
 	defer func() {
 		c.earlier.files, c.earlier.unknown = append(c.earlier.files, c.paths(ctx, plugins.RoleWriter)...), c.earlier.unknown || c.isBatchlet()
+		if c.RejectFile != "" {
+			c.earlier.files = append(c.earlier.files, c.RejectFile)
+		}
 	}()
 	m := c.blueprint.Maker
 	classes, err := m.lookUp(ctx, c.blueprint.Chunked)
@@ -123,7 +126,7 @@ func (c *checker) check(ctx context.Context) error {
 	}
 	classes = append(classes, slices.Concat(fault.Builtin()...)...)
 	slices.Sort(classes)
-	if err := c.checkClasses(slices.Compact(classes)); err != nil {
+	if err := cmp.Or(c.checkClasses(slices.Compact(classes)), c.checkRejectFile(ctx)); err != nil {
 		return err
 	}
 	if err := m.check(ctx, slices.Concat(c.blueprint.Hooked, c.master, c.partitioner())); err != nil || c.isBatchlet() {

@@ -66,6 +66,8 @@ type Step struct {
 	ChunkTimeout        time.Duration
 	Skip                *Skip
 	Retry               *Retry
+	// RejectFile is where the completed step lists the records that it has set aside.
+	RejectFile string
 	// OnFailure is "park" to set failed work aside for a rerun, or "continue" to
 	// run all partitions before a failed one fails the step.
 	OnFailure string `enum:"fail,park,continue"`

@@ -50,11 +50,19 @@ func variablesOf(v property.Value) (names []string, err error) {
 }
 
 // uses reports whether the artifacts' properties hold a variable with the prefix.
-func uses(prefix string, refs ...plugins.Ref) bool {
-	return slices.ContainsFunc(refs, func(ref plugins.Ref) bool {
+func uses(prefix string, refs ...plugins.Ref) bool { return len(keysUnder(prefix, refs...)) > 0 }
+
+// keysUnder returns what follows the prefix in each such variable.
+func keysUnder(prefix string, refs ...plugins.Ref) (keys []string) {
+	for _, ref := range refs {
 		names, _ := variablesOf(ref.Properties) // the definition has been checked
-		return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, prefix) })
-	})
+		for _, name := range names {
+			if key, ok := strings.CutPrefix(name, prefix); ok {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
 }
 
 func (d *Definition) declares(name string) bool {

@@ -101,7 +101,7 @@ const (
 )
 
 // chunkKeys mean nothing to a batchlet.
-var chunkKeys = []string{"reader", "processor", "writer", "chunk", "time-limit", "checkpoint-algorithm", "chunk-timeout", "skip", "retry", "independent"}
+var chunkKeys = []string{"reader", "processor", "writer", "chunk", "time-limit", "checkpoint-algorithm", "chunk-timeout", "skip", "retry", "reject-file", "independent"}
 
 // checkJob finds the job's own settings that are out of range.
 func checkJob(j Job, written property.Value) error {

@@ -14,7 +14,6 @@ import (
 	"github.com/millrace/millrace/core/step"
 	"github.com/millrace/millrace/executioncontext"
 	"github.com/millrace/millrace/handler"
-	"github.com/millrace/millrace/internal/wire"
 	"github.com/millrace/millrace/multithread"
 	"github.com/millrace/millrace/partition"
 	"github.com/millrace/millrace/plugins"
@@ -53,6 +52,7 @@ func (b *builder) step(n *node) (*builtStep, error) {
 		StepName: s.Name, Template: s.template(b.definition.Name, s.blueprint), Scaling: s.scaling(s.blueprint, b.env.Dial), Overwrite: b.env.Overwrite,
 		NeedsPartition: s.Partition != nil && uses(partitionPrefix, s.Reader, s.Processor, s.Writer), Partitioned: s.Partition != nil,
 		Fingerprint: job.Fingerprint{Reader: fingerprint(s.Reader, b.args), Writer: fingerprint(s.Writer, b.args)},
+		Inherits:    keysUnder(contextPrefix, s.Reader, s.Writer),
 	}
 	for _, e := range n.value.Get("properties").Entries {
 		// A secret stays in the master, and never enters a context's state.
@@ -74,6 +74,12 @@ func (b *builder) step(n *node) (*builtStep, error) {
 			planner.Properties = property.Value{}
 		}
 		s.run.Fingerprint.Partitioning = fingerprint(planner, b.args)
+		s.run.Inherits = append(s.run.Inherits, keysUnder(contextPrefix, planner)...)
+	}
+	if s.RejectFile != "" {
+		if err := b.reportRejects(s); err != nil {
+			return nil, err
+		}
 	}
 	if s.hasSlices() {
 		s.run.Master = s.blueprint.Maker.source(s.master)
@@ -89,9 +95,8 @@ func (b *builder) step(n *node) (*builtStep, error) {
 		}
 		maps.Copy(sent.Maker.Scope.Parameters, b.args.usedBy(u.Ref.Properties))
 	}
-	var err error
-	s.run.Template.Definition, err = wire.Marshal(&sent)
-	return s, err
+	s.run.Define = sent.define
+	return s, nil
 }
 
 func (s Step) template(jobName string, b *blueprint) chunk.Step {

@@ -41,6 +41,8 @@ type Info struct {
 	// Classes lists the artifact's own error classes, so that skip and retry
 	// lists may name them.
 	Classes []fault.Class `msgpack:"classes,omitempty" json:"classes,omitempty"`
+	// Version, unless empty, must be the same on a master and on its slaves.
+	Version string `msgpack:"version,omitempty" json:"version,omitempty"`
 }
 
 // Artifact is a named way to make something that plays a [Role].
@@ -139,6 +141,13 @@ func define[C, A any](role Role, name string, create func(context.Context, C) (A
 // WithDoc returns a with a sentence or two on what it does.
 func (a Artifact) WithDoc(doc string) Artifact {
 	a.Doc = doc
+	return a
+}
+
+// WithVersion returns a with a version. In a plugin it stands in place of the
+// executable's checksum.
+func (a Artifact) WithVersion(version string) Artifact {
+	a.Version = version
 	return a
 }
 

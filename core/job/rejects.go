@@ -51,14 +51,24 @@ type Pending struct {
 // Backlog returns that of a step of an instance, as it is now.
 func (o *Operator) Backlog(ctx context.Context, instance int64, step string) (Backlog, error) {
 	state, lanes, err := o.Repository.Step(ctx, instance, step)
-	backlog := Backlog{Step: step, repository: o.Repository}
+	return backlogOf(o.Repository, step, state, lanes), err
+}
+
+// Backlog returns that of the step, whose changes must have been flushed.
+func (l *Ledger) Backlog() Backlog {
+	state := l.State()
+	return backlogOf(l.repository, state.Name, state, l.Lanes())
+}
+
+func backlogOf(repository Steps, step string, state StepState, lanes []Lane) Backlog {
+	backlog := Backlog{Step: step, repository: repository}
 	for _, lane := range lanes {
 		if lane.Status == Parked {
 			backlog.Slices = append(backlog.Slices, lane)
 		}
 		backlog.spans = append(backlog.spans, lane.spans(state)...)
 	}
-	return backlog, err
+	return backlog
 }
 
 func (l Lane) spans(state StepState) (spans []span) {

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/core/fault"
 	"github.com/millrace/millrace/core/recap"
 	"github.com/millrace/millrace/core/record"
+	"github.com/millrace/millrace/executioncontext"
 )
 
 // Repository stores executions and what their steps have done. Each call is
@@ -94,6 +95,8 @@ type StepState struct {
 
 	Fingerprint Fingerprint   `msgpack:"fingerprint"`
 	Schema      record.Schema `msgpack:"schema"`
+	// Inherited holds the earlier steps' data that must not change either.
+	Inherited executioncontext.Context `msgpack:"inherited"`
 	// Complete means that the output is published, and Clean that the work
 	// files and the checkpoints in the target are gone too.
 	Complete bool `msgpack:"complete"`

@@ -39,6 +39,16 @@ func Finish(ctx context.Context, stepKey string, lanes []State, file []int, fini
 	return box.deliver()
 }
 
+// Create makes a file that no lane writes. It too gets its name only when it is whole.
+func Create(stepKey, path string, write func(io.Writer) error) error {
+	box := &outbox{stepKey: stepKey, name: filepath.Clean, taken: map[string]bool{}}
+	defer box.clear()
+	if err := box.Create(path, write); err != nil {
+		return err
+	}
+	return box.deliver()
+}
+
 type spoolPart struct {
 	name       string
 	start, end int64

@@ -17,15 +17,26 @@ import (
 // plan leaves the ledger with the lanes of the execution's round.
 func (r *run) plan(ctx context.Context) error {
 	ledger := r.ledger
-	switch state := ledger.State(); {
-	case untouched(ledger):
+	if untouched(ledger) {
 		return r.replan(ctx)
+	}
+	state := ledger.State()
+	if err := r.checkInherited(ctx, state); err != nil && !state.Complete {
+		return err
+	}
+	switch {
 	case ledger.NeedsRound():
 		return r.planRerun(ctx, ledger)
 	case r.Replan && state.Round == 0 && !state.Complete:
 		return r.replan(ctx)
 	case state.Round > 0 || !slices.ContainsFunc(ledger.Pass(), func(l job.Lane) bool { return !l.Done() && l.Replay == nil }):
 		return nil
+	}
+	// After a crash, only the target knows which partitions are done.
+	if r.Partitioned {
+		if err := r.settle(ctx, ledger); err != nil {
+			return err
+		}
 	}
 	values, err := r.relocate(ctx, ledger.Pass())
 	if values == nil || err != nil {
@@ -92,7 +103,7 @@ func (c *Step) planFirst(ctx context.Context, ledger *job.Ledger, partitions []c
 		// An empty input still gives an output, as it does without partitions.
 		lanes = []job.Lane{{Replay: &job.Replay{}}}
 	}
-	state := job.StepState{Key: chunk.NewKey(), Fingerprint: c.Fingerprint}
+	state := job.StepState{Key: chunk.NewKey(), Fingerprint: c.Fingerprint, Inherited: c.inherited(ctx)}
 	// A partition may be too empty to have columns.
 	for i := 0; i < len(lanes) && len(state.Schema) == 0 && !c.Template.Batchlet; i++ {
 		if state.Schema, err = c.Template.ReadSchema(ctx, lanes[i].Partition.Values); err != nil {
@@ -113,7 +124,7 @@ func (c *Step) planFirst(ctx context.Context, ledger *job.Ledger, partitions []c
 	defer cancel()
 	if err := c.Discard(tidying, ledger); err != nil {
 		artifact.Logger(ctx).Debug("an earlier attempt has left something behind", "cause", err)
-	} else if c.sameInput(ledger, lanes) {
+	} else if c.sameInput(ledger, lanes) && state.Inherited.Equal(ledger.State().Inherited) {
 		// A plain writer may have had the first chunks, and must see the same keys again.
 		state.Key = ledger.State().Key
 	}
@@ -162,7 +173,7 @@ func (c *Step) planRerun(ctx context.Context, ledger *job.Ledger) error {
 func (c *Step) relocate(ctx context.Context, lanes []job.Lane) ([]executioncontext.Context, error) {
 	plan := make([]artifact.Planned, len(lanes))
 	for i, lane := range lanes {
-		plan[i] = artifact.Planned{Values: lane.Partition.Values, Position: lane.Checkpoint.Reader, Done: lane.Status == job.Completed}
+		plan[i] = artifact.Planned{Values: lane.Partition.Values, Position: lane.Checkpoint.Reader, Done: lane.Status == job.Completed || lane.Checkpoint.Done}
 	}
 	values, err := c.Scaling.Relocate(ctx, plan)
 	if err != nil {

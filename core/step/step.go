@@ -47,6 +47,13 @@ type Step struct {
 	Template    chunk.Step
 	Scaling     Scaling
 	Fingerprint job.Fingerprint
+	// Inherits lists the keys of the job's data that the fingerprint's artifacts use.
+	Inherits []string
+	// Define, unless nil, gives the template's Definition when the step runs.
+	Define func(context.Context) ([]byte, error)
+	// Report, unless nil, is given what is set aside, whenever the step or a rerun
+	// of it has completed. After a crash it may be called again. key is the step's.
+	Report func(ctx context.Context, key string, backlog job.Backlog) error
 	// Guarantee is that of the writer, or empty if that cannot be made before the step runs.
 	Guarantee chunk.Guarantee
 	// NeedsPartition means that the artifacts cannot be made without a
@@ -208,6 +215,11 @@ func (r *run) publish(ctx context.Context) error {
 			return err
 		}
 	}
+	if r.Report != nil {
+		if err := r.Report(ctx, r.ledger.State().Key, r.ledger.Backlog()); err != nil {
+			return err
+		}
+	}
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closingTime)
 	defer cancel()
 	if err := r.Discard(closing, r.ledger); err != nil {
@@ -274,7 +286,14 @@ func (r *run) runLanes(ctx context.Context) error {
 	if len(rest) == 0 {
 		return nil
 	}
-	err := r.Scaling.Run(ctx, shared(), r.ledger, rest)
+	step := shared()
+	var err error
+	if r.Define != nil {
+		if step.Definition, err = r.Define(ctx); err != nil {
+			return err
+		}
+	}
+	err = r.Scaling.Run(ctx, step, r.ledger, rest)
 	if r.undivided() {
 		r.adopt(artifact.StepOf(ctx), r.ledger.Pass()[0])
 	}

@@ -95,6 +95,7 @@ class Artifact:
     """Is made with its properties as keywords, also to validate a job: so touch no file yet."""
 
     name = None
+    version = ""  # which master and slaves must share; left empty, the plugin's checksum
     properties = ()
     needs = {}  # the kind of each column that a processor or writer reads, by name
     errors = ()  # its own subclasses of Error, so that jobs may name them
@@ -357,7 +358,7 @@ class _Service(grpc.GenericRpcHandler):
 
     def Describe(self, _target, _args):
         return [{
-            "role": cls.role, "name": cls.name, "doc": " ".join((cls.__doc__ or "").split()),
+            "role": cls.role, "name": cls.name, "version": cls.version, "doc": " ".join((cls.__doc__ or "").split()),
             "properties": [p._asdict() for p in cls.properties], "classes": [e.lineage() for e in cls.errors],
         } for cls in self.classes.values()]
 

@@ -11,32 +11,18 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/core/artifact"
-	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/internal/api"
+	"github.com/millrace/millrace/internal/rejectfile"
 	"github.com/millrace/millrace/plugins"
 	"github.com/millrace/millrace/plugins/csv"
 	"github.com/millrace/millrace/plugins/property"
 )
 
-// The file of rejects goes through the built-in csv artifacts, so it is safe to
-// open in a spreadsheet and can be read however that saves it.
-
-var exportColumns = []string{"id", "step", "place", "phase", "class", "reason", "raw"}
-
-// batchRecords is how many rejects are encoded or decoded at a time.
+// batchRecords is how many rejects are decoded at a time.
 const batchRecords = 1000
 
 // exportName is what messages call an export that is being read.
 const exportName = "rejects.csv"
-
-// makeCSV makes the csv reader or writer of a file in dir.
-func makeCSV[A any](ctx context.Context, dir string, role plugins.Role, ref plugins.Ref) (made A, err error) {
-	found, err := plugins.Registry{Compiled: csv.Artifacts()}.Find(ctx, role, ref.Name)
-	if err != nil {
-		return made, err
-	}
-	return plugins.Make[A](artifact.WithScope(ctx, artifact.Scope{Dir: dir}), found, ref.Properties)
-}
 
 // ExportRejects implements [api.Rejects].
 func (s *Service) ExportRejects(ctx context.Context, id int64, to io.Writer) error {
@@ -44,39 +30,11 @@ func (s *Service) ExportRejects(ctx context.Context, id int64, to io.Writer) err
 	if err != nil {
 		return err
 	}
-	// The writer only encodes, and makes no file.
-	writer, err := makeCSV[artifact.FileWriter](ctx, os.TempDir(), plugins.RoleWriter, csv.Write(csv.WriterConfig{Path: exportName, Spreadsheet: true}))
+	backlogs, err := backlogsOf(ctx, store, e)
 	if err != nil {
 		return err
 	}
-	var schema record.Schema
-	for _, name := range exportColumns {
-		schema = append(schema, record.Field{Name: name, Kind: record.KindText})
-	}
-	traits, err := writer.Bind(ctx, artifact.Setup{Schema: schema})
-	if err != nil {
-		return err
-	}
-	pending, batch := traits.Header, record.NewBatch(schema, batchRecords)
-	flush := func() (err error) {
-		if pending, err = writer.Encode(ctx, pending, batch); err == nil {
-			_, err = to.Write(pending)
-		}
-		pending, batch = nil, record.NewBatch(schema, batchRecords)
-		return err
-	}
-	for r, err := range recordsOf(ctx, store, e) {
-		if err == nil && batch.Len() == batchRecords {
-			err = flush()
-		}
-		if err != nil {
-			return err
-		}
-		for i, value := range []string{r.ID, r.Step, r.Place, string(r.Phase), r.Class, r.Reason, r.Raw} {
-			batch[i].Append(value)
-		}
-	}
-	return flush()
+	return rejectfile.Write(ctx, to, backlogs...)
 }
 
 // MendFrom implements [api.Rejects].
@@ -107,12 +65,14 @@ func (s *Service) MendFrom(ctx context.Context, id int64, export io.Reader) (api
 	})
 }
 
-// readExport returns the raw form under each ID.
+// readExport returns the raw form under each ID. The built-in reader takes the
+// file however a spreadsheet has saved it.
 func readExport(ctx context.Context, dir string) (map[string]string, error) {
-	reader, err := makeCSV[interface {
+	ctx = plugins.WithRegistry(artifact.WithScope(ctx, artifact.Scope{Dir: dir}), plugins.Registry{Compiled: csv.Artifacts()})
+	reader, err := plugins.Inner[interface {
 		artifact.Reader
 		artifact.Decoder
-	}](ctx, dir, plugins.RoleReader, csv.Read(csv.ReaderConfig{Path: []property.Path{exportName}}))
+	}](ctx, plugins.RoleReader, csv.Read(csv.ReaderConfig{Path: []property.Path{exportName}}))
 	if err != nil {
 		return nil, err
 	}

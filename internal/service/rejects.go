@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/core/job"
 	"github.com/millrace/millrace/internal/api"
+	"github.com/millrace/millrace/internal/rejectfile"
 	"github.com/millrace/millrace/repository"
 )
 
@@ -83,18 +84,24 @@ func recordPage(ctx context.Context, store *repository.Store, query job.LaneQuer
 	return each(pending, func(p job.Pending) api.Reject { return showReject(query.Step, p) }), next, err
 }
 
-// recordsOf yields the records that an instance has set aside, given its last
-// execution. A parked partition is not among them: it is mended in its input.
-func recordsOf(ctx context.Context, store *repository.Store, e job.Execution) iter.Seq2[reject, error] {
+// backlogsOf returns what each step of an instance has set aside, given its last execution.
+func backlogsOf(ctx context.Context, store *repository.Store, e job.Execution) (backlogs []job.Backlog, _ error) {
+	for _, step := range e.Steps {
+		backlog, err := operatorOn(store).Backlog(ctx, e.Instance, step.Name)
+		if err != nil {
+			return nil, err
+		}
+		backlogs = append(backlogs, backlog)
+	}
+	return backlogs, nil
+}
+
+// recordsOf yields the backlogs' records. A parked partition is not among them: it is mended in its input.
+func recordsOf(ctx context.Context, backlogs []job.Backlog) iter.Seq2[reject, error] {
 	return func(yield func(reject, error) bool) {
-		for _, step := range e.Steps {
-			backlog, err := operatorOn(store).Backlog(ctx, e.Instance, step.Name)
-			if err != nil {
-				yield(reject{}, err)
-				return
-			}
+		for _, backlog := range backlogs {
 			for pending, err := range backlog.Rejects(ctx) {
-				if !yield(reject{showReject(step.Name, pending), pending}, err) || err != nil {
+				if !yield(reject{showReject(backlog.Step, pending), pending}, err) || err != nil {
 					return
 				}
 			}
@@ -103,15 +110,10 @@ func recordsOf(ctx context.Context, store *repository.Store, e job.Execution) it
 }
 
 func showReject(step string, p job.Pending) api.Reject {
-	raw := p.Origin.Raw
-	if p.Mended != nil {
-		raw = p.Mended
-	}
+	raw := rejectfile.Raw(p)
 	r := api.Reject{
-		// The letter keeps spreadsheets from taking it for a number or a date.
-		ID:   fmt.Sprintf("r%.6s-%d-%d", p.Key, p.Lane, p.Record+1),
-		Step: step, Kind: api.SkippedRecord, Place: p.Origin.Place, Phase: p.Phase, Class: p.Class,
-		Reason: strings.ToValidUTF8(p.Reason, "\uFFFD"), Raw: strings.ToValidUTF8(string(raw), "\uFFFD"),
+		ID: rejectfile.ID(p), Step: step, Kind: api.SkippedRecord, Place: p.Origin.Place, Phase: p.Phase, Class: p.Class,
+		Reason: rejectfile.Text(p.Reason), Raw: rejectfile.Text(raw),
 	}
 	if p.Parked {
 		r.Kind = api.ParkedRecord
@@ -133,8 +135,12 @@ func (s *Service) mend(ctx context.Context, id int64, raws map[string]string, re
 	if err != nil {
 		return api.Mended{}, err
 	}
+	backlogs, err := backlogsOf(ctx, store, e)
+	if err != nil {
+		return api.Mended{}, err
+	}
 	var mends []job.Mend
-	for r, err := range recordsOf(ctx, store, e) {
+	for r, err := range recordsOf(ctx, backlogs) {
 		if err != nil {
 			return api.Mended{}, err
 		}

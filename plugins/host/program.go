@@ -1,7 +1,9 @@
 package host
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -19,6 +21,8 @@ type program struct {
 
 	mu      sync.Mutex
 	current *process
+	// sum is the executable's checksum at its first start.
+	sum string
 }
 
 func newProgram(folder *Folder, path string) *program { return &program{folder: folder, path: path} }
@@ -43,7 +47,7 @@ func (g *program) latest() (*process, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.current == nil || g.current.life.Err() != nil {
-		if err := verify(g.path); err != nil {
+		if err := cmp.Or(verify(g.path), g.pin()); err != nil {
 			return nil, err
 		}
 		p := newProcess(g.folder.life, g.folder.config, g.path)
@@ -53,6 +57,20 @@ func (g *program) latest() (*process, error) {
 		g.current = p
 	}
 	return g.current, nil
+}
+
+// pin keeps a relaunch from running other code under the versions that are known.
+func (g *program) pin() error {
+	sum, err := checksum(g.path)
+	if err != nil {
+		return err
+	}
+	if g.sum == "" {
+		g.sum = sum
+	} else if sum != g.sum {
+		return errors.New("it has been replaced since this master or slave first ran it; start that anew")
+	}
+	return nil
 }
 
 // artifacts asks the plugin what it offers.
@@ -69,6 +87,7 @@ func (g *program) artifacts(ctx context.Context) ([]plugins.Artifact, error) {
 	}
 	artifacts := make([]plugins.Artifact, len(infos))
 	for i, info := range infos {
+		info.Version = cmp.Or(info.Version, fmt.Sprintf("sha256:%.12s", g.sum))
 		artifacts[i] = plugins.Artifact{Info: info, New: func(ctx context.Context, properties property.Value) (any, error) {
 			return g.create(ctx, info, properties)
 		}}

@@ -82,7 +82,7 @@ func bothWays(t *testing.T, script func(*testing.T, site, *transcript), want ...
 
 func TestDescriptionsCross(t *testing.T) {
 	got := must(served(t, host.Config{}).All(t.Context()))
-	if diff := cmp.Diff(fixtures(), got, cmpopts.IgnoreFields(plugins.Artifact{}, "New")); diff != "" {
+	if diff := cmp.Diff(fixtures(), got, cmpopts.IgnoreFields(plugins.Artifact{}, "New", "Info.Version")); diff != "" {
 		t.Error(diff)
 	}
 }
