@@ -21,6 +21,7 @@ var (
 	// bin holds master, slave, probe, the examples and plugins/.
 	bin      string
 	postgres testserver.SharedPostgres
+	mariadb  testserver.SharedMariaDB
 )
 
 func TestMain(m *testing.M) {
@@ -44,6 +45,7 @@ func buildAndRun(m *testing.M) int {
 		return 1
 	}
 	defer postgres.Close()
+	defer mariadb.Close()
 	return m.Run()
 }
 
