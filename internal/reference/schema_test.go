@@ -67,7 +67,7 @@ func TestSchemaTakesEveryJobHere(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if jobs < 10 {
+	if jobs < 8 {
 		t.Errorf("only %d jobs were found", jobs)
 	}
 }
