@@ -16,21 +16,16 @@ import (
 // Job is a job file as Go values; docs/jobs.md and docs/flows.md describe each
 // key. Text may hold ${variables}.
 type Job struct {
-	Name        string `prop:"job,required"`
-	Description string
-	// Parameters may be left out: the job then has those that it uses.
-	Parameters property.Map[Parameter]
-	// Rules may name a standard whose transition rules the job follows.
-	Rules string `enum:"millrace,jsr352,spring"`
-	// Restartable is true if nil.
-	Restartable *bool
-	// Timeout, unless 0, fails an execution that has run so long.
-	Timeout time.Duration
-	// MaxConcurrent, unless 0, is how many executions of the job may run at once.
-	MaxConcurrent int
+	Name          string `prop:"job,required" doc:"The job's name. With its identifying parameters, it makes an instance."`
+	Description   string
+	Parameters    property.Map[Parameter] `doc:"Left out, the job has those that it uses."`
+	Rules         string                  `enum:"millrace,jsr352,spring" doc:"A standard whose transition rules the job follows."`
+	Restartable   *bool                   `doc:"Whether an instance may have a second execution. Left out, it may."`
+	Timeout       time.Duration           `doc:"Fails an execution that has run so long."`
+	MaxConcurrent int                     `doc:"How many executions of the job may run at once, on all hosts."`
 	Properties    property.Map[string]
 	Listeners     []plugins.Ref
-	Steps         Items `prop:"steps,required"`
+	Steps         Items `prop:"steps,required" doc:"Steps, flows, splits and decisions: in order, unless transitions say otherwise."`
 }
 
 // Definition returns the job as [Load] would read it from a file.
@@ -41,10 +36,8 @@ type Parameter struct {
 	Description string
 	Required    bool
 	Default     string
-	// Identifying is true if nil: another value means another instance.
-	Identifying *bool
-	// Secret keeps the value out of the repository and of the instance's identity.
-	Secret bool
+	Identifying *bool `doc:"Whether another value means another instance. Left out, it does."`
+	Secret      bool  `doc:"Keeps the value out of the repository and of the instance's identity."`
 }
 
 // Step reads, processes and writes in chunks, or runs a batchlet.
@@ -52,40 +45,30 @@ type Step struct {
 	Name        string `prop:"step,required"`
 	Description string
 
-	Reader plugins.Ref
-	// Processor may be left out, or be a plugins.List.
-	Processor plugins.Ref
+	Reader    plugins.Ref
+	Processor plugins.Ref `doc:"One processor, or a list of them (in Go, plugins.List)."`
 	Writer    plugins.Ref
-	// Batchlet stands in place of those three.
-	Batchlet plugins.Ref
+	Batchlet  plugins.Ref `doc:"Stands in place of a reader, a processor and a writer."`
 
-	// Chunk is the records in a commit. With 0, chunks are sized by bytes and time.
-	Chunk               int
-	TimeLimit           time.Duration
+	Chunk               int           `doc:"The records in a commit. Left out, chunks are sized by bytes and time."`
+	TimeLimit           time.Duration `doc:"The time that a chunk should take at most."`
 	CheckpointAlgorithm plugins.Ref
-	ChunkTimeout        time.Duration
-	Skip                *Skip
-	Retry               *Retry
+	ChunkTimeout        time.Duration `doc:"Fails the step if the work on one chunk takes so long."`
+	Skip                *Skip         `doc:"Which bad records are set aside. Left out, none."`
+	Retry               *Retry        `doc:"Which failed calls are repeated. Left out, none."`
 	// RejectFile is where the completed step lists the records that it has set aside.
 	RejectFile string
-	// OnFailure is "park" to set failed work aside for a rerun, or "continue" to
-	// run all partitions before a failed one fails the step.
-	OnFailure string `enum:"fail,park,continue"`
-	// MaxRuns is how many slaves may die holding one chunk or partition.
-	MaxRuns int `default:"3"`
+	OnFailure  string `enum:"fail,park,continue" doc:"park sets failed work aside for a rerun, and continue runs all partitions before a failed one fails the step."`
+	MaxRuns    int    `default:"3" doc:"How many slaves may die holding one chunk or partition."`
 
-	// ThrottleLimit bounds threads, chunks in flight or partitions at once.
-	ThrottleLimit int
-	// Remote sends chunks, or partitions if there are any, to slaves.
-	Remote    bool
-	Partition *Partition
-	// Independent vouches that no chunk's write depends on an earlier one's.
-	Independent bool
+	ThrottleLimit int        `doc:"Bounds threads, chunks in flight or partitions at once."`
+	Remote        bool       `doc:"Sends chunks, or partitions if there are any, to slaves."`
+	Partition     *Partition `doc:"Divides the input. With ref: auto, the reader splits itself."`
+	Independent   bool       `doc:"Vouches that no chunk's write depends on an earlier one's."`
 
-	// Timeout, unless 0, fails the step once it has run so long.
-	Timeout              time.Duration
-	StartLimit           int
-	AllowStartIfComplete bool
+	Timeout              time.Duration `doc:"Fails the step once it has run so long."`
+	StartLimit           int           `doc:"How often an instance may start the step."`
+	AllowStartIfComplete bool          `doc:"Has a restart run the step afresh, although it has completed."`
 	Properties           property.Map[string]
 	Listeners            []plugins.Ref
 	Next                 string
@@ -96,11 +79,9 @@ type Step struct {
 type Partition struct {
 	// Partitioner, left out, is auto: the reader splits itself.
 	Partitioner plugins.Ref `prop:"-"`
-	GridSize    int         `default:"8"`
-	// LotSize is how many partitions are dispatched together.
-	LotSize int
-	// Replan has a restart ask the partitioner again.
-	Replan bool
+	GridSize    int         `default:"8" doc:"How many partitions to ask for."`
+	LotSize     int         `doc:"How many partitions are dispatched together."`
+	Replan      bool        `doc:"Has a restart ask the partitioner again."`
 
 	Collector, Analyzer, Reducer plugins.Ref
 }
@@ -146,18 +127,15 @@ type Skip struct {
 
 // Retry says which failed calls are repeated.
 type Retry struct {
-	Limit Limit `default:"3"`
-	// Attempts may stand for Limit, and counts the first call too.
-	Attempts   int
+	Limit      Limit    `default:"3"`
+	Attempts   int      `doc:"May stand for limit, and counts the first call too."`
 	Include    []string `default:"transient"`
 	Exclude    []string
 	Backoff    time.Duration
 	MaxBackoff time.Duration
 	NoRollback []string
-	// Total makes the limit count all the retries of a step, or partition, together.
-	Total bool
-	// ThenSkip skips an error that can be skipped, once it has been retried.
-	ThenSkip bool
+	Total      bool `doc:"Makes the limit count all the retries of a step, or partition, together."`
+	ThenSkip   bool `doc:"Skips an error that can be skipped, once it has been retried."`
 }
 
 // Limit is a count, or [Unlimited].
