@@ -115,7 +115,7 @@ func TestEachRolledFileHasItsOwnTotals(t *testing.T) {
 }
 
 func TestFilesDependOnTheRecordsAndNotOnTheirChunks(t *testing.T) {
-	root := t.TempDir()
+	tempDir := t.TempDir
 	rapid.Check(t, func(t *rapid.T) {
 		chunks := rapid.SliceOfN(rapid.IntRange(0, 30), 1, 3).Draw(t, "chunks")
 		to := Destination{
@@ -128,8 +128,7 @@ func TestFilesDependOnTheRecordsAndNotOnTheirChunks(t *testing.T) {
 		}
 		var results []map[string]string
 		for _, sizes := range [][]int{chunks, {all}} {
-			dir, err := os.MkdirTemp(root, "")
-			must(t, err)
+			dir := tempDir()
 			to.Path = property.Path(filepath.Join(dir, name))
 			s := spoolOf(t, to, sizes...)
 			must(t, s.finish(s.sink))
