@@ -11,8 +11,8 @@ demo: build
 	bin/master run examples/ledger/demo.yaml input=bin/demo/in.csv output=bin/demo/out.csv \
 		--slaves 2 --plugins bin/plugins --repo bin/demo/repo.db --new
 
-# The race detector needs a C compiler.
-RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# The race detector needs a C compiler. It leaves out SQLite, which it makes many times slower.
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race -gcflags=modernc.org/...=-race=false)
 
 # Without -v, go test does not mention skips.
 test:

@@ -72,19 +72,20 @@ var coreCases = []benchmark{
 		job: threaded("chunk: 10", csvIn, rule, sqlOut), yardstick: copyIn, target: 11,
 	},
 	{name: "start-up", title: "file to file, new repository", rows: 1000, fixed: true, job: fileToFile, yardstick: plain, target: 8},
-	scaleOut("scale-out", 32),
+	scaleOut("scale-out", 32, "wait-each"),
+	scaleOut("scale-out-once", 32, "wait-once"),
 }
 
 // scaleOut gives each of so many slaves the rows that one has alone. The
 // ratio is the inverse of their efficiency, which should be 90%.
-func scaleOut(name string, slaves int) benchmark {
+func scaleOut(name string, slaves int, processor string) benchmark {
 	job := side{
-		job:     jobOf(remote, "chunk: 50", "throttle-limit: 128", csvIn, "processor: {ref: slow-fee}", csvOut),
+		job:     jobOf(remote, "chunk: 50", "throttle-limit: 128", csvIn, "processor: {ref: "+processor+"}", csvOut),
 		plugins: "slowfee", slaves: slaves, serial: true,
 	}
 	alone := job
 	alone.title, alone.slaves, alone.share = "one slave, its share", 1, slaves
-	return benchmark{name: name, title: "1 ms an item, remote chunking", rows: slaves * 5000, job: job, yardstick: alone, target: 1 / 0.9}
+	return benchmark{name: name, title: "1 ms an item, remote chunking, " + processor, rows: slaves * 5000, job: job, yardstick: alone, target: 1 / 0.9}
 }
 
 // scaleCases come in pairs whose ratios and memory should be the same, and then add slaves.
@@ -100,7 +101,7 @@ func scaleCases() (cases []benchmark) {
 		cases = append(cases, b, tenfold)
 	}
 	for slaves := 1; slaves <= 32; slaves *= 2 {
-		cases = append(cases, scaleOut(fmt.Sprint("slaves-", slaves), slaves))
+		cases = append(cases, scaleOut(fmt.Sprint("slaves-", slaves), slaves, "wait-once"))
 	}
 	return cases
 }

@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,7 +66,7 @@ type program struct {
 }
 
 func run(app App, command func(*program) *cobra.Command) {
-	ballast := make([]byte, ballastBytes)
+	paceCollector()
 	stopping, stop := context.WithCancelCause(context.Background())
 	p := &program{App: app, stdout: os.Stdout, console: console.New(os.Stderr)}
 
@@ -81,9 +80,7 @@ func run(app App, command func(*program) *cobra.Command) {
 		os.Exit(ExitStopped)
 	}()
 
-	code := p.execute(stopping, command(p))
-	runtime.KeepAlive(ballast)
-	os.Exit(code)
+	os.Exit(p.execute(stopping, command(p)))
 }
 
 // exit is the error of a command that has said all there is to say.

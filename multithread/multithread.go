@@ -39,7 +39,7 @@ func (e *Executor) Prepare(ctx context.Context, local *chunk.Processor, c chunk.
 	// Encoded chunks can wait for a slow one at no cost but memory. Others hold
 	// a connection or would be written again after a crash, and users set the
 	// limit to bound just that.
-	if local.Traits().Path != "" && e.limit > 1 {
+	if local.Traits().Path != "" && !local.NeedsCommit() && e.limit > 1 {
 		e.window.Store(int64(e.limit + min(e.limit, spare)))
 	}
 	if err := e.workers.Acquire(ctx, 1); err != nil {
@@ -50,4 +50,4 @@ func (e *Executor) Prepare(ctx context.Context, local *chunk.Processor, c chunk.
 }
 
 // spare is how many chunks beyond the limit may be read or waiting.
-const spare = 4
+const spare = 2

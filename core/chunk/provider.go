@@ -170,7 +170,7 @@ func (e *redo) Unwrap() error { return e.error }
 
 const (
 	// A chunk without a stated size holds about this much input or work.
-	chunkBytes = 1 << 20
+	chunkBytes = 512 << 10
 	chunkTime  = 250 * time.Millisecond
 	// firstChunk is small because an item may take seconds; sizes then grow
 	// by at most chunkGrowth a time.

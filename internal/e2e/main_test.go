@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"testing"
 
 	"github.com/millrace/millrace/internal/testserver"
@@ -51,8 +50,11 @@ func buildAndRun(m *testing.M) int {
 
 // build gives the binaries the race detector if the tests have it.
 func build(output string, args ...string) error {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append([]string{"-race"}, args...)
+	info, _ := debug.ReadBuildInfo() // a test binary has one
+	for _, setting := range info.Settings {
+		if setting.Key == "-race" || setting.Key == "-gcflags" {
+			args = append([]string{setting.Key + "=" + setting.Value}, args...)
+		}
 	}
 	if out, err := exec.Command("go", append([]string{"build", "-ldflags=-w", "-o", output}, args...)...).CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)

@@ -12,6 +12,9 @@ import (
 // maxTitles is how many rows above a header are recognised as titles.
 const maxTitles = 30
 
+// maxName is the longest cell that is compared with the names in the job.
+const maxName = 4 << 10
+
 // findHeader passes over title rows, on evidence only: a row that it cannot
 // prove to be the header leaves the first row in that place.
 func (s *syntax) findHeader(t *table) {
@@ -24,7 +27,7 @@ func (s *syntax) findHeader(t *table) {
 	}
 	widest, wanted := 0, s.wantedNames() // of the rows above
 	for i, r := range t.rows[:min(len(t.rows), most+1)] {
-		named := len(wanted) > 0 && r.has(wanted)
+		named := len(wanted) > 0 && (i == 0 || r.filled > widest) && r.has(wanted)
 		if named && i == 0 {
 			t.named = true
 			if len(r.cells) > 1 || t.width == 1 {
@@ -58,7 +61,9 @@ func (r *row) has(names []string) bool {
 	}
 	cells := make(map[string]bool, len(r.cells))
 	for _, cell := range r.cells {
-		cells[record.Fold(cell)] = true
+		if len(cell) <= maxName {
+			cells[record.Fold(cell)] = true
+		}
 	}
 	return !slices.ContainsFunc(names, func(name string) bool { return !cells[record.Fold(name)] })
 }

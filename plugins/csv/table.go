@@ -100,6 +100,10 @@ func (s *syntax) chooseTable(head textfile.Head, start int, newline, stated byte
 	}
 	var best, rival *table
 	for _, delimiter := range []byte(candidates) {
+		if best != nil && best.isPlain() && bytes.IndexByte(best.firstLine(head), delimiter) < 0 &&
+			!slices.ContainsFunc(best.rows, func(r row) bool { return len(r.cells) != best.columns() }) {
+			continue // it could fit only worse
+		}
 		t := s.tryDialect(dialect{Delimiter: delimiter, Newline: newline}, head, start)
 		if best == nil {
 			best = t
@@ -130,13 +134,22 @@ func (s *syntax) tryDialect(d dialect, head textfile.Head, start int) *table {
 		s.findHeader(t)
 		return t
 	}
-	if s.hasHeader() && d.Delimiter != ' ' && bytes.Contains(head.Text, []byte{d.Delimiter, ' '}) {
+	tight, padding := read(false), []byte{d.Delimiter, ' '}
+	if tight.isPlain() && !bytes.Contains(tight.firstLine(head), padding) {
+		return tight
+	}
+	if s.hasHeader() && d.Delimiter != ' ' && bytes.Contains(head.Text, padding) {
 		if t := read(true); t.showsPadding() {
 			return t
 		}
 	}
-	return read(false)
+	return tight
 }
+
+// isPlain reports whether the first row has several columns, and all that the job names.
+func (t *table) isPlain() bool { return t.named && t.header == 0 && t.columns() > 1 }
+
+func (t *table) firstLine(head textfile.Head) []byte { return head.Text[t.rows[0].start:t.rows[0].end] }
 
 // showsPadding reports whether a space follows each delimiter of the header,
 // and of most rows.

@@ -27,6 +27,7 @@ const nullLength = -1
 // what COPY cannot, and is quicker for few rows.
 type loader struct {
 	columns []loadedColumn
+	key     []int // indexes columns, in an upsert
 	// into, followed by a SELECT and by onConflict, makes an INSERT.
 	into, onConflict string
 	insertSQL        string
@@ -45,7 +46,7 @@ type loadedColumn struct {
 
 // newLoader returns a loader for the named table, which has the columns of t.
 func newLoader(t *table, name string, load database.Load) *loader {
-	l := &loader{singly: t.recursive && name == t.name}
+	l := &loader{key: load.Key, singly: t.recursive && name == t.name}
 	canCopy := t.plain && len(load.Key) == 0
 	var values []string
 	for i, pair := range load.Columns {
@@ -89,6 +90,36 @@ func (l *loader) appendCopy(dst []byte, batch record.Batch) (_ []byte, err error
 		}
 	}
 	return appendInt(dst, -1, 16), nil
+}
+
+// distinctRuns returns the ends of the longest runs of rows in which no key repeats.
+func (l *loader) distinctRuns(batch record.Batch) (ends []int) {
+	last, start := map[string]int{}, 0
+	var key []byte
+	for row := range batch.Len() {
+		key = key[:0]
+		for _, column := range l.key {
+			value, _ := batch[l.columns[column].source].At(row)
+			key = append(append(key, value...), 0)
+		}
+		if earlier, seen := last[string(key)]; seen && earlier >= start {
+			ends, start = append(ends, row), row
+		}
+		last[string(key)] = row
+	}
+	return append(ends, batch.Len())
+}
+
+// inserts returns an INSERT for each run of rows.
+func (l *loader) inserts(batch record.Batch, ends []int) (_ []statement, err error) {
+	statements, start := make([]statement, len(ends)), 0
+	for i, end := range ends {
+		if statements[i], err = l.insert(batch, start, end); err != nil {
+			return nil, err
+		}
+		start = end
+	}
+	return statements, nil
 }
 
 // insert returns the INSERT of the rows from start up to end.

@@ -15,6 +15,10 @@ import (
 	"github.com/millrace/millrace/plugins/sql/internal/pool"
 )
 
+// lockImpatience is short, since a lane with keys in common waits it out twice
+// before it stages in turn.
+const lockImpatience = pool.Impatience / 4
+
 var copyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // tx implements database.Tx. It begins on the server with its first write and
@@ -43,7 +47,7 @@ func (t *tx) opening() []statement {
 	}
 	opening := []statement{kept("begin"), once("set local application_name = " + literal(t.sessions.tag(t.options.Owner)))}
 	if t.options.Impatient {
-		opening = append(opening, kept("set local lock_timeout = "+number(pool.Impatience.Milliseconds())))
+		opening = append(opening, kept("set local lock_timeout = "+number(lockImpatience.Milliseconds())))
 	}
 	if t.defers {
 		// At the commit it would be too late to tell which record is to blame.
@@ -135,17 +139,20 @@ func (t *tx) load(ctx context.Context, l *loader, batch record.Batch, closing []
 	var err error
 	switch {
 	case l.singly:
-		err = t.insert(ctx, l, batch, 1, closing)
+		err = t.insertEach(ctx, l, batch, closing)
 	case l.copySQL != "" && batch.Len() >= minCopyRows:
 		err = t.copy(ctx, l, batch, closing)
 	default:
-		err = t.insert(ctx, l, batch, batch.Len(), closing)
+		err = t.insert(ctx, l, batch, []int{batch.Len()}, closing)
 	}
+	// One upsert cannot change a row twice, so a key's next record starts another.
+	// Dropping the earlier record would hide its errors whenever it happens to
+	// share a chunk with the later.
 	if codeOf(err) == cardinalityViolation && batch.Len() > 1 {
-		// One upsert cannot change a row twice, so each record gets its own.
-		// Dropping the earlier record would hide its errors whenever it happens
-		// to share a chunk with the later.
-		err = t.insert(ctx, l, batch, 1, closing)
+		err = t.insert(ctx, l, batch, l.distinctRuns(batch), closing)
+	}
+	if codeOf(err) == cardinalityViolation && batch.Len() > 1 { // keys that differ only as text
+		err = t.insertEach(ctx, l, batch, closing)
 	}
 	return t.contended(l.blame(err, batch))
 }
@@ -169,23 +176,27 @@ func (t *tx) copy(ctx context.Context, l *loader, batch record.Batch, closing []
 	return nil
 }
 
-// insert sends the batch as statements of so many rows each.
-func (t *tx) insert(ctx context.Context, l *loader, batch record.Batch, rows int, closing []statement) error {
-	var statements []statement
-	for start := 0; start < batch.Len(); start += rows {
-		s, err := l.insert(batch, start, start+rows)
-		if err != nil {
-			return err
-		}
-		statements = append(statements, s)
+// insert sends the batch as statements that end at the given rows.
+func (t *tx) insert(ctx context.Context, l *loader, batch record.Batch, ends []int, closing []statement) error {
+	statements, err := l.inserts(batch, ends)
+	if err != nil {
+		return err
 	}
-	if rows == 1 {
+	if len(ends) == batch.Len() {
 		return t.runEach(ctx, statements, closing)
 	}
 	if _, err := t.conn.run(ctx, slices.Concat(t.opening(), statements, closing)...); err != nil {
 		return t.undoAfter(ctx, err)
 	}
 	return nil
+}
+
+func (t *tx) insertEach(ctx context.Context, l *loader, batch record.Batch, closing []statement) error {
+	ends := make([]int, batch.Len())
+	for row := range ends {
+		ends[row] = row + 1
+	}
+	return t.insert(ctx, l, batch, ends, closing)
 }
 
 // runEach sends opening, one statement for each record, and closing.
