@@ -11,8 +11,9 @@ demo: build
 	bin/master run examples/ledger/demo.yaml input=bin/demo/in.csv output=bin/demo/out.csv \
 		--slaves 2 --plugins bin/plugins --repo bin/demo/repo.db --new
 
-# The race detector needs a C compiler. It leaves out SQLite, which it makes many times slower.
-RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race -gcflags=modernc.org/...=-race=false)
+# The race detector needs a C compiler. It leaves out SQLite's translated C, which it makes many
+# times slower. Leave out no package with generics: the linker may take its bare copies for everyone's.
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race -gcflags=modernc.org/sqlite/lib=-race=false)
 
 # Without -v, go test does not mention skips.
 test:
