@@ -9,7 +9,7 @@ import (
 
 // headroom is the least garbage between two collections. A step keeps only a few
 // chunks alive, so the collector would otherwise run after every few.
-const headroom = 12 << 20
+const headroom = 10 << 20
 
 // paceCollector lets the heap grow by headroom, or by half if that is more,
 // unless GOGC says otherwise.

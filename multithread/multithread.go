@@ -50,4 +50,4 @@ func (e *Executor) Prepare(ctx context.Context, local *chunk.Processor, c chunk.
 }
 
 // spare is how many chunks beyond the limit may be read or waiting.
-const spare = 2
+const spare = 4
