@@ -11,14 +11,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/millrace/millrace/core/artifact"
 	"github.com/millrace/millrace/core/record"
 	"github.com/millrace/millrace/plugins"
+	"github.com/millrace/millrace/plugins/internal/inner"
 	"github.com/millrace/millrace/plugins/internal/secret"
 	"github.com/millrace/millrace/plugins/property"
 	"github.com/millrace/millrace/plugins/sql/internal/database"
@@ -122,18 +121,11 @@ func open(url string) (database.Database, error) {
 	return nil, errors.New("expected a URL that starts with postgres://, mysql:// or mariadb://, or sqlite:path")
 }
 
-// findColumns returns the index in schema of each name that a property lists.
+// findColumns is [inner.Columns] for the schema of the named query or table.
 func findColumns(schema record.Schema, owner, prop string, names []string) ([]int, error) {
-	found := make([]int, len(names))
-	for i, name := range names {
-		index, err := schema.Find(name)
-		if err == nil && slices.Contains(found[:i], index) {
-			err = fmt.Errorf("the column %q is named twice", schema[index].Name)
-		}
-		if err != nil {
-			return nil, property.At(fmt.Errorf("in %s: %w", owner, err), prop, strconv.Itoa(i))
-		}
-		found[i] = index
+	found, err := inner.Columns(schema, prop, names)
+	if mistake, ok := errors.AsType[*property.Error](err); ok {
+		return nil, property.At(fmt.Errorf("in %s: %w", owner, mistake.Err), mistake.Path...)
 	}
-	return found, nil
+	return found, err
 }

@@ -59,6 +59,8 @@ func TestLaterUpsertWinsAndEveryRecordIsJudged(t *testing.T) {
 		if !w.traits.Replaces || w.traits.Independent == (f.engine == sqlite) {
 			f.Errorf("traits are %+v", w.traits)
 		}
+		f.must(w.write(batchOf("1,u;2,v;1,w;3,x;1,y;2,z")))
+		f.equal(f.sql(allItems), "1,y,kept;2,z,NULL;3,x,NULL")
 		f.must(w.write(batchOf("1,a;2,b;1,c;2,d;3,e;01,f")))
 		f.equal(f.sql(allItems), "1,f,kept;2,d,NULL;3,e,NULL")
 
