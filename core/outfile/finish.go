@@ -127,7 +127,7 @@ func (b *outbox) Create(path string, write func(io.Writer) error) error {
 		return err
 	}
 	b.moves = append(b.moves, move{draft, path})
-	if err = write(&flushing{file: file}); err == nil {
+	if err = write(&writeback{file: file}); err == nil {
 		err = file.Sync()
 	}
 	if err = errors.Join(err, file.Close()); err != nil {
@@ -176,19 +176,4 @@ func (b *outbox) clear() {
 			_ = os.Remove(m.draft) // the next attempt does so too
 		}
 	}
-}
-
-// flushing has the kernel write a file as it grows.
-type flushing struct {
-	file          *os.File
-	size, flushed int64
-}
-
-func (f *flushing) Write(data []byte) (int, error) {
-	n, err := f.file.Write(data)
-	if f.size += int64(n); f.size-f.flushed >= writebackStep {
-		startWriteback(f.file, f.flushed, f.size-f.flushed)
-		f.flushed = f.size
-	}
-	return n, err
 }

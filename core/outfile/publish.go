@@ -145,7 +145,7 @@ func join(ctx context.Context, folder string, lanes []State) (name string, err e
 			_ = os.Remove(name) // frees the space, if that is what ran out
 		}
 	}()
-	var size, flushed int64
+	behind := writeback{file: out} // the copy goes to the file itself, so that the kernel makes it
 	for i, lane := range lanes {
 		for j, segment := range lane.Segments {
 			var skip int64
@@ -155,10 +155,7 @@ func join(ctx context.Context, folder string, lanes []State) (name string, err e
 			if err := errors.Join(context.Cause(ctx), copyPart(out, filepath.Join(folder, segment.Name), skip, segment.Size)); err != nil {
 				return name, err
 			}
-			if size += segment.Size - skip; size-flushed >= writebackStep {
-				startWriteback(out, flushed, size-flushed)
-				flushed = size
-			}
+			behind.grown(segment.Size - skip)
 		}
 	}
 	return name, out.Sync()

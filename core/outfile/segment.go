@@ -46,17 +46,12 @@ func Folder(path, stepKey string) string {
 	return filepath.Join(filepath.Dir(path), fmt.Sprintf(".millrace-%s-%08x", stepKey, uint32(xxhash.Sum64String(filepath.Base(path)))))
 }
 
-// writebackStep is how much is appended before the kernel is asked to start
-// writing it, so that the last sync has little left to wait for.
-const writebackStep = 4 << 20
-
 // Writer appends to one segment. Sync may run beside the other methods.
 type Writer struct {
-	file    *os.File
+	out     writeback
 	state   State // without this segment
 	segment Segment
 	hash    *xxhash.Digest
-	flushed int64
 
 	syncMu     sync.Mutex
 	syncErr    error
@@ -84,13 +79,13 @@ func Open(path string, header []byte, saved State, stepKey string, lane int, epo
 		return nil, err
 	}
 	w := &Writer{state: saved, segment: Segment{Name: fmt.Sprintf("%d-%d", lane, epoch)}, hash: xxhash.New()}
-	if w.file, err = os.OpenFile(filepath.Join(folder, w.segment.Name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+	if w.out.file, err = os.OpenFile(filepath.Join(folder, w.segment.Name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
 		return nil, err
 	}
 	if len(saved.Segments) == 0 {
 		w.state = State{Path: path, Header: int64(len(header)), HeaderHash: xxhash.Sum64(header)}
 		if err := w.Append(header); err != nil {
-			return nil, errors.Join(err, w.file.Close())
+			return nil, errors.Join(err, w.out.file.Close())
 		}
 	}
 	return w, nil
@@ -131,14 +126,11 @@ func (s State) check(folder string) error {
 // Append adds data. After an error, the state is that before the call and
 // nothing more may be appended.
 func (w *Writer) Append(data []byte) error {
-	if _, err := w.file.Write(data); err != nil {
+	if _, err := w.out.Write(data); err != nil {
 		return fmt.Errorf("write %s: %w", w.state.Path, err)
 	}
 	_, _ = w.hash.Write(data) // never fails
-	if w.segment.Size += int64(len(data)); w.segment.Size-w.flushed >= writebackStep {
-		startWriteback(w.file, w.flushed, w.segment.Size-w.flushed)
-		w.flushed = w.segment.Size
-	}
+	w.segment.Size += int64(len(data))
 	return nil
 }
 
@@ -158,10 +150,10 @@ func (w *Writer) Sync() error {
 	w.syncMu.Lock()
 	defer w.syncMu.Unlock()
 	if w.syncErr == nil {
-		w.syncErr = w.file.Sync()
+		w.syncErr = w.out.file.Sync()
 	}
 	if w.syncErr == nil && !w.dirsSynced {
-		folder := filepath.Dir(w.file.Name())
+		folder := filepath.Dir(w.out.file.Name())
 		w.syncErr, w.dirsSynced = errors.Join(syncFolder(folder), syncFolder(filepath.Dir(folder))), true
 	}
 	if w.syncErr != nil {
@@ -172,7 +164,7 @@ func (w *Writer) Sync() error {
 
 // Close syncs and ends the segment.
 func (w *Writer) Close() error {
-	err := errors.Join(w.Sync(), w.file.Close())
+	err := errors.Join(w.Sync(), w.out.file.Close())
 	w.segment.Closed = err == nil
 	return err
 }
