@@ -35,10 +35,7 @@ func StartMariaDB(settings ...string) (*MariaDB, error) {
 		return nil, err
 	}
 	m := &MariaDB{}
-	if m.Port, err = FreePort(); err != nil {
-		return nil, err
-	}
-	if m.dir, err = os.MkdirTemp("", "millrace-mariadb-"); err != nil {
+	if m.Port, err = m.reserve("mariadb"); err != nil {
 		return nil, err
 	}
 	command, err := unprivileged(m.dir)

@@ -30,10 +30,7 @@ func StartPostgres(settings ...string) (*Postgres, error) {
 		return nil, err
 	}
 	p := &Postgres{}
-	if p.Port, err = FreePort(); err != nil {
-		return nil, err
-	}
-	if p.dir, err = os.MkdirTemp("", "millrace-postgres-"); err != nil {
+	if p.Port, err = p.reserve("postgres"); err != nil {
 		return nil, err
 	}
 	command, err := unprivileged(p.dir)

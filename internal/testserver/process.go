@@ -56,6 +56,14 @@ type process struct {
 	exited  chan struct{}
 }
 
+// reserve gives the server a folder of its own, and returns a port for it.
+func (p *process) reserve(name string) (port int, err error) {
+	if port, err = FreePort(); err == nil {
+		p.dir, err = os.MkdirTemp("", "millrace-"+name+"-")
+	}
+	return port, err
+}
+
 const startTimeout = time.Minute
 
 // Start starts the server on its port and data, and waits until it answers.

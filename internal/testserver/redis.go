@@ -26,10 +26,7 @@ func StartRedis(settings ...string) (*Redis, error) {
 		return nil, &NotInstalledError{"redis-server", "redis-server"}
 	}
 	r := &Redis{}
-	if r.Port, err = FreePort(); err != nil {
-		return nil, err
-	}
-	if r.dir, err = os.MkdirTemp("", "millrace-redis-"); err != nil {
+	if r.Port, err = r.reserve("redis"); err != nil {
 		return nil, err
 	}
 	config := fmt.Sprintf("bind 127.0.0.1\nport %d\ndir %q\n%s\n", r.Port, r.dir, strings.Join(settings, "\n"))
